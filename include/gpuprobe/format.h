@@ -1,0 +1,67 @@
+/* The layout of a trace file, which docs/format.md specifies. Integers are little-endian. */
+#ifndef GPUPROBE_FORMAT_H
+#define GPUPROBE_FORMAT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "these structs are written as they are");
+
+#define GP_VERSION "0.1.0"
+#define GP_FORMAT_VERSION 1
+
+/* Three of the sixteen numbers that zstd keeps for frames that a decoder must skip. */
+#define GP_MAGIC_GAP 0x184D2A50u
+#define GP_MAGIC_LABEL 0x184D2A51u
+#define GP_MAGIC_HEADER 0x184D2A52u
+
+#define GP_SIGNATURE "gpuprobe"
+#define GP_RUN_ID_SIZE 32
+#define GP_ALIGNMENT 8
+
+/* What marks the name of an earlier trace that was moved aside. */
+#define GP_ASIDE_MARK ".old-"
+
+/* A reader refuses a frame past these, so a small file cannot ask for much memory. */
+#define GP_FRAME_MAX_BYTES (16u << 20)
+#define GP_FRAME_MAX_ROWS (1u << 17)
+
+struct gp_skippable {
+    uint32_t magic;
+    uint32_t length; /* of what follows these eight bytes */
+};
+
+/* Followed by the schema as text, then zeros up to `skip.length`. */
+struct gp_header {
+    struct gp_skippable skip;
+    char signature[8];
+    uint32_t version;
+    uint32_t pid;
+    char run[GP_RUN_ID_SIZE]; /* shared by a process and its children; padded with zeros */
+};
+
+/* Stands before each data frame. It is padded so that the data frame ends on GP_ALIGNMENT. */
+struct gp_label {
+    struct gp_skippable skip;
+    uint64_t number;      /* from 0, with no holes */
+    uint64_t first, last; /* the earliest and latest time in the frame's events; 0 if it has none */
+    uint32_t packed;      /* the size of the data frame */
+    uint32_t check;
+};
+
+/* FNV-1a over the label up to `check`. */
+static inline uint32_t gp_label_check(const struct gp_label *label)
+{
+    uint32_t hash = 2166136261u;
+    for (size_t i = 0; i < offsetof(struct gp_label, check); i++)
+        hash = (hash ^ ((const uint8_t *)label)[i]) * 16777619u;
+    return hash;
+}
+
+/* The bytes from the start of a label to the end of its data frame. */
+static inline uint64_t gp_label_extent(const struct gp_label *label)
+{
+    return sizeof label->skip + (uint64_t)label->skip.length + label->packed;
+}
+
+#endif

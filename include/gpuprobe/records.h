@@ -1,0 +1,242 @@
+/* The record table. Each kind is declared here once; its struct, its encoding, its decoding and
+ * the schema in the file's header all follow from it.
+ *
+ * Kinds and fields are only ever appended, and a new field must read sensibly as 0, which is what
+ * an older trace gives for it. Times are nanoseconds since the Unix epoch. */
+#ifndef GPUPROBE_RECORDS_H
+#define GPUPROBE_RECORDS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* How a column is stored. From GP_TEXT on, a value refers to something defined in the same frame,
+ * counting from 1; 0 refers to nothing. */
+enum gp_coding {
+    GP_PLAIN,
+    GP_DELTA, /* as the difference from the row before */
+    GP_END,   /* as the difference from the row's first field */
+    GP_TEXT,
+    GP_SHAPE,
+    GP_STREAM,
+    GP_SITE,
+};
+
+enum gp_role {
+    GP_DEFINITION, /* referred to by other rows; equal rows are stored once */
+    GP_STATE,      /* repeated in every frame; the last row with a key holds */
+    GP_EVENT,      /* the first field is its time */
+};
+
+/* clang-format off */
+
+/* K(name, role, how many leading fields are the key). A kind's number is its place in this list. */
+#define GP_KINDS(K)                  \
+    K(shape, GP_DEFINITION, 0)       \
+    K(stream, GP_DEFINITION, 0)      \
+    K(site, GP_DEFINITION, 0)        \
+    K(meta, GP_STATE, 1)             \
+    K(notice, GP_STATE, 1)           \
+    K(status, GP_STATE, 0)           \
+    K(device, GP_STATE, 1)           \
+    K(context, GP_STATE, 1)          \
+    K(stream_info, GP_STATE, 2)      \
+    K(name, GP_STATE, 3)             \
+    K(sampler, GP_STATE, 1)          \
+    K(open_range, GP_STATE, 0)       \
+    K(nvtx, GP_EVENT, 0)             \
+    K(call, GP_EVENT, 0)             \
+    K(stack, GP_EVENT, 0)            \
+    K(kernel, GP_EVENT, 0)           \
+    K(copy, GP_EVENT, 0)             \
+    K(fill, GP_EVENT, 0)             \
+    K(untimed, GP_EVENT, 0)          \
+    K(allocation, GP_EVENT, 0)       \
+    K(migration, GP_EVENT, 0)        \
+    K(overhead, GP_EVENT, 0)         \
+    K(sample, GP_EVENT, 0)           \
+    K(telemetry, GP_EVENT, 0)        \
+    K(thread_state, GP_EVENT, 0)
+
+/* A kernel and how it was launched. `carveout` is 1 + the percentage asked for, or 0. */
+#define GP_FIELDS_shape(F)                                                              \
+    F(name, GP_TEXT) F(grid_x, GP_PLAIN) F(grid_y, GP_PLAIN) F(grid_z, GP_PLAIN)        \
+    F(block_x, GP_PLAIN) F(block_y, GP_PLAIN) F(block_z, GP_PLAIN)                      \
+    F(cluster_x, GP_PLAIN) F(cluster_y, GP_PLAIN) F(cluster_z, GP_PLAIN)                \
+    F(registers, GP_PLAIN) F(static_shared, GP_PLAIN) F(dynamic_shared, GP_PLAIN)       \
+    F(carveout, GP_PLAIN) F(cache_preference, GP_PLAIN) F(shared_executed, GP_PLAIN)    \
+    F(max_clusters, GP_PLAIN) F(local_per_thread, GP_PLAIN) F(local_total, GP_PLAIN)
+
+#define GP_FIELDS_stream(F) F(device, GP_PLAIN) F(context, GP_PLAIN) F(id, GP_PLAIN)
+
+/* One frame of a call stack: native (module, build id, offset) or Python (file, function, line). */
+#define GP_FIELDS_site(F)                                                               \
+    F(caller, GP_SITE) F(module, GP_TEXT) F(build_id, GP_TEXT) F(offset, GP_PLAIN)      \
+    F(file, GP_TEXT) F(function, GP_TEXT) F(line, GP_PLAIN)
+
+#define GP_FIELDS_meta(F) F(key, GP_TEXT) F(value, GP_TEXT)
+
+/* Why something is missing from the trace, and the cure. Empty text withdraws the notice. */
+#define GP_FIELDS_notice(F) F(topic, GP_TEXT) F(text, GP_TEXT)
+
+/* `opened` and `closed` are the frame's; the losses are totals since `started`. */
+#define GP_FIELDS_status(F)                                                             \
+    F(started, GP_PLAIN) F(opened, GP_PLAIN) F(closed, GP_PLAIN) F(clean_end, GP_PLAIN) \
+    F(lost_by_cupti, GP_PLAIN) F(lost_in_queue, GP_PLAIN) F(lost_in_tables, GP_PLAIN)   \
+    F(lost_on_disk, GP_PLAIN) F(clock_steps, GP_PLAIN)
+
+#define GP_FIELDS_device(F)                                                             \
+    F(id, GP_PLAIN) F(name, GP_TEXT) F(uuid, GP_TEXT) F(major, GP_PLAIN)                \
+    F(minor, GP_PLAIN) F(sms, GP_PLAIN) F(threads_per_sm, GP_PLAIN)                     \
+    F(blocks_per_sm, GP_PLAIN) F(registers_per_sm, GP_PLAIN) F(shared_per_sm, GP_PLAIN) \
+    F(shared_per_block, GP_PLAIN) F(shared_reserved, GP_PLAIN) F(memory, GP_PLAIN)      \
+    F(l2_bytes, GP_PLAIN) F(clock_khz, GP_PLAIN) F(memory_khz, GP_PLAIN)                \
+    F(bus_bits, GP_PLAIN) F(copy_engines, GP_PLAIN)
+
+#define GP_FIELDS_context(F) F(id, GP_PLAIN) F(device, GP_PLAIN) F(null_stream, GP_PLAIN)
+
+#define GP_FIELDS_stream_info(F)                                                        \
+    F(context, GP_PLAIN) F(id, GP_DELTA) F(priority, GP_PLAIN) F(flags, GP_PLAIN)
+
+/* `id` is a thread id, a category of `domain`, or context << 32 | stream id. */
+#define GP_FIELDS_name(F) F(subject, GP_PLAIN) F(id, GP_DELTA) F(domain, GP_TEXT) F(name, GP_TEXT)
+
+/* The metric set in use on a device. Bit N of `metrics` is set if it has enum gp_metric N. */
+#define GP_FIELDS_sampler(F)                                                            \
+    F(device, GP_PLAIN) F(chip, GP_TEXT) F(set, GP_TEXT) F(checked, GP_PLAIN)           \
+    F(metrics, GP_PLAIN) F(cpu_ns, GP_PLAIN) F(bursts, GP_PLAIN)
+
+/* `id` is the depth of a push or a pop, counting from 0, or the id of a start or an end. */
+#define GP_FIELDS_nvtx(F)                                                               \
+    F(time, GP_DELTA) F(action, GP_PLAIN) F(thread, GP_DELTA) F(domain, GP_TEXT)        \
+    F(id, GP_DELTA) F(name, GP_TEXT) F(category, GP_PLAIN) F(payload_type, GP_PLAIN)    \
+    F(payload, GP_PLAIN)
+
+/* The push or start of a range that was open when the frame began. */
+#define GP_FIELDS_open_range(F) GP_FIELDS_nvtx(F)
+
+#define GP_FIELDS_call(F)                                                               \
+    F(start, GP_DELTA) F(end, GP_END) F(thread, GP_DELTA) F(name, GP_TEXT)              \
+    F(correlation, GP_DELTA) F(result, GP_PLAIN)
+
+/* Where a call was made from, taken on entry. `bytes` is what an allocation asked for. */
+#define GP_FIELDS_stack(F)                                                              \
+    F(time, GP_DELTA) F(thread, GP_DELTA) F(name, GP_TEXT) F(correlation, GP_DELTA)     \
+    F(native, GP_SITE) F(python, GP_SITE) F(bytes, GP_PLAIN)
+
+/* What kernels, copies and fills begin with. */
+#define GP_FIELDS_operation(F)                                                          \
+    F(start, GP_DELTA) F(end, GP_END) F(stream, GP_STREAM) F(correlation, GP_DELTA)     \
+    F(graph, GP_PLAIN) F(node, GP_DELTA)
+
+#define GP_FIELDS_kernel(F) GP_FIELDS_operation(F) F(shape, GP_SHAPE)
+
+#define GP_FIELDS_copy(F)                                                               \
+    GP_FIELDS_operation(F) F(bytes, GP_PLAIN) F(direction, GP_PLAIN)                    \
+    F(from_memory, GP_PLAIN) F(to_memory, GP_PLAIN) F(from_device, GP_PLAIN)            \
+    F(to_device, GP_PLAIN)
+
+#define GP_FIELDS_fill(F) GP_FIELDS_operation(F) F(bytes, GP_PLAIN)
+
+/* An operation that came without usable times, at the time it came. Only kernels have a shape. */
+#define GP_FIELDS_untimed(F)                                                            \
+    F(time, GP_DELTA) F(stream, GP_STREAM) F(correlation, GP_DELTA) F(shape, GP_SHAPE)
+
+#define GP_FIELDS_allocation(F)                                                         \
+    F(time, GP_DELTA) F(device, GP_PLAIN) F(correlation, GP_DELTA) F(address, GP_DELTA) \
+    F(bytes, GP_PLAIN) F(memory, GP_PLAIN) F(release, GP_PLAIN) F(pooled, GP_PLAIN)
+
+/* Unified memory moved by the driver. */
+#define GP_FIELDS_migration(F)                                                          \
+    F(start, GP_DELTA) F(end, GP_END) F(device, GP_PLAIN) F(direction, GP_PLAIN)        \
+    F(bytes, GP_PLAIN)
+
+#define GP_FIELDS_overhead(F)                                                           \
+    F(start, GP_DELTA) F(end, GP_END) F(thread, GP_DELTA) F(cause, GP_PLAIN)
+
+/* Counters, in thousandths of their peak. `warps` is over all SMs, active or not. */
+#define GP_METRICS(F)                                                                   \
+    F(sm, GP_PLAIN) F(dram, GP_PLAIN) F(l2, GP_PLAIN) F(l1, GP_PLAIN)                   \
+    F(active, GP_PLAIN) F(warps, GP_PLAIN) F(issue, GP_PLAIN) F(tensor, GP_PLAIN)       \
+    F(fp64, GP_PLAIN) F(fp32, GP_PLAIN) F(alu, GP_PLAIN) F(special, GP_PLAIN)           \
+    F(shared, GP_PLAIN)
+
+/* Ordered by its end, so that a reader has met every kernel that ran in it. */
+#define GP_FIELDS_sample(F)                                                             \
+    F(end, GP_DELTA) F(duration, GP_PLAIN) F(device, GP_PLAIN) GP_METRICS(F)
+
+/* NVML's readings, each stored plus one so that 0 means unknown. Shares are thousandths. */
+#define GP_FIELDS_telemetry(F)                                                          \
+    F(time, GP_DELTA) F(device, GP_PLAIN) F(utilisation, GP_PLAIN) F(power_mw, GP_DELTA)\
+    F(limit_mw, GP_DELTA) F(sm_mhz, GP_DELTA) F(max_sm_mhz, GP_DELTA)                   \
+    F(memory_mhz, GP_DELTA) F(throttle, GP_PLAIN) F(memory_used, GP_DELTA)              \
+    F(memory_free, GP_DELTA) F(processes, GP_PLAIN) F(sm_active, GP_PLAIN)              \
+    F(occupancy, GP_PLAIN) F(tensor, GP_PLAIN) F(dram, GP_PLAIN)
+
+/* A thread was seen in a new state: "running", the system call it is blocked in, or none. */
+#define GP_FIELDS_thread_state(F) F(time, GP_DELTA) F(thread, GP_DELTA) F(state, GP_TEXT)
+
+/* clang-format on */
+
+enum gp_nvtx_action { GP_PUSH, GP_POP, GP_RANGE_START, GP_RANGE_END, GP_MARK };
+enum gp_payload_type { GP_NO_PAYLOAD, GP_UNSIGNED, GP_SIGNED, GP_DOUBLE };
+enum gp_subject { GP_THREAD_BY_OS, GP_THREAD_BY_NVTX, GP_STREAM_BY_NVTX, GP_CATEGORY };
+enum gp_direction { GP_ELSEWHERE, GP_UPLOAD, GP_DOWNLOAD, GP_ON_DEVICE, GP_PEER, GP_ON_HOST };
+enum gp_memory { GP_UNKNOWN_MEMORY, GP_PAGEABLE, GP_PINNED, GP_DEVICE_MEMORY, GP_MANAGED };
+enum gp_overhead_cause { GP_BY_PROFILER, GP_BY_LOADING, GP_BY_FULL_QUEUE };
+
+#define GP_X(name, coding) GP_METRIC_##name,
+enum gp_metric { GP_METRICS(GP_X) GP_METRIC_COUNT };
+#undef GP_X
+
+#define GP_X(name, role, key) GP_KIND_##name,
+enum gp_kind { GP_KINDS(GP_X) GP_KIND_COUNT };
+#undef GP_X
+
+/* Every field is a uint64_t, so that a record can also be walked as an array of them. */
+#define GP_MEMBER(name, coding) uint64_t name;
+#define GP_X(name, role, key) \
+    struct gp_##name {        \
+        GP_FIELDS_##name(GP_MEMBER)};
+GP_KINDS(GP_X)
+GP_X(operation, , )
+#undef GP_X
+#undef GP_MEMBER
+
+#define GP_MAX_FIELDS 24
+
+struct gp_field {
+    const char *name;
+    enum gp_coding coding;
+};
+
+struct gp_schema {
+    const char *name;
+    enum gp_role role;
+    unsigned key, count;
+    struct gp_field fields[GP_MAX_FIELDS];
+};
+
+/* Each side defines its own copy: `const struct gp_schema gp_schemas[] = GP_SCHEMAS;` */
+extern const struct gp_schema gp_schemas[GP_KIND_COUNT];
+
+#define GP_FIELD_ENTRY(name, coding) {#name, coding},
+#define GP_SCHEMA_ENTRY(name, role, key) \
+    {#name, role, key, sizeof(struct gp_##name) / 8, {GP_FIELDS_##name(GP_FIELD_ENTRY)}},
+#define GP_SCHEMAS                \
+    {                             \
+        GP_KINDS(GP_SCHEMA_ENTRY) \
+    }
+
+/* The kind that a reference other than GP_TEXT points at. */
+static inline enum gp_kind gp_referent(enum gp_coding coding)
+{
+    return (enum gp_kind)(GP_KIND_shape + (coding - GP_SHAPE));
+}
+
+/* A sample's counters, indexed by enum gp_metric. */
+static inline uint64_t *gp_sample_metrics(const struct gp_sample *sample)
+{
+    return (uint64_t *)sample + offsetof(struct gp_sample, sm) / sizeof(uint64_t);
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* The recorder's settings. Each is the variable GPUPROBE_<NAME> and a flag of `gpuprobe run`. */
+#ifndef GPUPROBE_SETTINGS_H
+#define GPUPROBE_SETTINGS_H
+
+/* clang-format off */
+
+/* S(NAME, field, type, flag, argument, default, help). A choice's argument lists its words. */
+#define GP_SETTINGS(S)                                                                            \
+    S(OUTPUT, output, text, "output", "PATH", "trace.zst",                                        \
+      "Where the trace goes; %p is the pid, %h the host and %r the rank")                         \
+    S(RING_SIZE, ring_size, size, "ring-size", "SIZE", "256M",                                    \
+      "How large the trace grows before it overwrites its oldest part; from 1M")                  \
+    S(KEEP, keep, count, "keep", "N", "all", "How many earlier traces to keep")                   \
+    S(LABELS, labels, text, "labels", "KEY=VALUE,...", "", "Labels to store with the run")        \
+    S(CUPTI, cupti, text, "cupti", "PATH", "", "The libcupti to use, or its folder")              \
+    S(COUNTERS, counters, choice, "counters", "off|on|generic", "on",                             \
+      "Sample the GPU's counters; generic takes the metric set for unknown chips")                \
+    S(SAMPLE_INTERVAL, sample_interval, duration, "sample-interval", "TIME", "5us",               \
+      "The length of one counter sample; from 1us to 1ms")                                        \
+    S(TELEMETRY, telemetry, choice, "telemetry", "off|on", "on",                                  \
+      "Record utilisation, power, clocks and memory from NVML")                                   \
+    S(STACKS, stacks, choice, "stacks", "none|sampled|all", "sampled",                            \
+      "Call stacks; sampled takes every blocking call and allocation, and some launches")         \
+    S(THREADS, threads, choice, "threads", "off|on", "on",                                        \
+      "Sample whether the threads that feed the GPU are running or blocked")                      \
+    S(UNIFIED_MEMORY, unified_memory, choice, "unified-memory", "off|on", "off",                  \
+      "Record the migration of managed memory")
+
+/* clang-format on */
+
+/* Set by `gpuprobe run`, or by the first process that records, for its children. */
+#define GP_RUN_VARIABLE "GPUPROBE_RUN_ID"
+
+#endif

@@ -1,0 +1,147 @@
+#include "settings.h"
+
+#include "store/clock.h"
+#include "store/message.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct gp_settings gp_settings;
+
+struct unit {
+    const char *words;
+    uint64_t scale;
+};
+
+/* The place of `word` among words joined by '|', or -1. */
+static int place_of(const char *word, const char *words)
+{
+    for (int place = 0;; place++) {
+        size_t length = strcspn(words, "|");
+        if (length == strlen(word) && !strncasecmp(word, words, length))
+            return place;
+        if (!words[length])
+            return -1;
+        words += length + 1;
+    }
+}
+
+/* Not strtod, which follows the host's locale. */
+static bool parse_quantity(const char *text, const struct unit *units, uint64_t *out)
+{
+    double value = 0, weight = 1;
+    if (!isdigit((unsigned char)text[*text == '.']))
+        return false;
+    for (; isdigit((unsigned char)*text); text++)
+        value = value * 10 + (*text - '0');
+    if (*text == '.')
+        for (text++; isdigit((unsigned char)*text); text++)
+            value += (*text - '0') * (weight /= 10);
+    text += strspn(text, " ");
+    for (; units->words; units++) {
+        if (place_of(text, units->words) >= 0 && value * (double)units->scale < 0x1p62) {
+            *out = (uint64_t)(value * (double)units->scale + 0.5);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Each parser returns NULL, or the forms that it accepts. */
+
+static const char *parse_text(const char *text, const char *words, gp_setting_text *out)
+{
+    (void)words;
+    char *copy = strdup(text);
+    *out = copy ? copy : "";
+    return NULL;
+}
+
+static const char *parse_size(const char *text, const char *words, gp_setting_size *out)
+{
+    (void)words;
+    static const struct unit units[] = {{"|B", 1},
+                                        {"K|KB|KiB|Ki", 1 << 10},
+                                        {"M|MB|MiB|Mi", 1 << 20},
+                                        {"G|GB|GiB|Gi", 1 << 30},
+                                        {"T|TB|TiB|Ti", UINT64_C(1) << 40},
+                                        {0}};
+    return parse_quantity(text, units, out) && *out >= 1 << 20
+               ? NULL
+               : "a size of at least 1M, such as 64M, 64MB, 64MiB or 1.5G";
+}
+
+static const char *parse_count(const char *text, const char *words, gp_setting_count *out)
+{
+    (void)words;
+    static const struct unit units[] = {{"", 1}, {0}};
+    *out = UINT64_MAX;
+    return !strcasecmp(text, "all") || (!strchr(text, '.') && parse_quantity(text, units, out))
+               ? NULL
+               : "a whole number, or all";
+}
+
+static const char *parse_duration(const char *text, const char *words, gp_setting_duration *out)
+{
+    (void)words;
+    static const struct unit units[] = {
+        {"ns", 1},           {"us|µs|μs", GP_US},       {"ms", GP_MS}, {"|s|sec", GP_SECOND},
+        {"m|min", 60 * GP_SECOND}, {"h", 3600 * GP_SECOND}, {0}};
+    if (!parse_quantity(text, units, out))
+        return "a time such as 10us, 500ms, 30s or 5min";
+    if (out == &gp_settings.sample_interval && (*out < GP_US || *out > GP_MS))
+        return "a time from 1us to 1ms";
+    return NULL;
+}
+
+static const char *parse_choice(const char *text, const char *words, gp_setting_choice *out)
+{
+    int place = place_of(text, words);
+    if (place < 0 && place_of(text, "0|no|false|off|none") >= 0)
+        place = 0;
+    if (place < 0 && place_of(text, "1|yes|true|on") >= 0)
+        place = 1;
+    *out = (uint64_t)place;
+    return place < 0 ? words : NULL;
+}
+
+/* Without the blanks, line ends and quotes that env files and job scripts leave round a value. */
+static const char *value_of(const char *variable, const char *fallback, char *buffer, size_t size)
+{
+    const char *text = getenv(variable);
+    if (!text)
+        return fallback;
+    text += strspn(text, " \t\r\n");
+    size_t length = strlen(text);
+    while (length && strchr(" \t\r\n", text[length - 1]))
+        length--;
+    if (length >= 2 && strchr("\"'", *text) && text[length - 1] == *text) {
+        text++;
+        length -= 2;
+    }
+    if (length >= size)
+        gp_message("%s is longer than %zu bytes, and is ignored.", variable, size - 1);
+    if (!length || length >= size)
+        return fallback;
+    snprintf(buffer, size, "%.*s", (int)length, text);
+    return buffer;
+}
+
+void gp_settings_read(void)
+{
+    static char buffer[4096];
+    const char *text, *forms;
+#define READ(NAME, field, type, flag, words, fallback, help)                                      \
+    text = value_of("GPUPROBE_" #NAME, fallback, buffer, sizeof buffer);                          \
+    if ((forms = parse_##type(text, words, &gp_settings.field))) {                                \
+        gp_message("GPUPROBE_" #NAME "=%.80s is not understood: give %s. Using %s.", text, forms, \
+                   fallback);                                                                     \
+        parse_##type(fallback, words, &gp_settings.field);                                        \
+    }
+    GP_SETTINGS(READ)
+#undef READ
+}

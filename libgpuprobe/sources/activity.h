@@ -1,0 +1,12 @@
+/* Lends CUPTI its buffers, and turns the records that come back in them into ours. */
+#ifndef GP_ACTIVITY_H
+#define GP_ACTIVITY_H
+
+#include "sources/cupti.h"
+
+/* CUPTI calls these on any thread. A full buffer is read later, on the writer thread. */
+void CUPTIAPI gp_activity_lend(uint8_t **buffer, size_t *size, size_t *max_records);
+void CUPTIAPI gp_activity_return(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t used);
+
+#endif

@@ -1,0 +1,17 @@
+/* Tells the counter thread whether the kernels that now take the time still lack samples. */
+#ifndef GP_COVERAGE_H
+#define GP_COVERAGE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Writer thread. `identity` is the same for launches of one kernel and shape. */
+void gp_coverage_kernel(uint32_t device, uint64_t identity, uint64_t start, uint64_t end);
+
+/* Counter thread: the device is sampled from `start` to `end`. */
+void gp_coverage_burst(uint32_t device, uint64_t start, uint64_t end);
+
+/* Any thread. False once the device has run no kernel for a while. */
+bool gp_coverage_lacking(uint32_t device);
+
+#endif

@@ -1,0 +1,26 @@
+/* Which counters to sample on which chip. Each set must fit in one pass. Constant data. */
+#ifndef GP_METRIC_SETS_H
+#define GP_METRIC_SETS_H
+
+#include <gpuprobe/records.h>
+
+#include <stdbool.h>
+
+#define GP_SET_MAX_METRICS 16
+
+struct gp_metric_set {
+    const char *name;
+    const char *chips;   /* a pattern for fnmatch */
+    const char *checked; /* the chips on which it was compared with Nsight Compute */
+    struct {
+        enum gp_metric field; /* metrics that share a field are added up */
+        const char *name;
+    } metrics[GP_SET_MAX_METRICS + 1];
+};
+
+/* Never NULL: a chip with no set of its own gets the generic one. */
+const struct gp_metric_set *gp_metric_set_for(const char *chip, bool generic);
+
+bool gp_metric_set_checked(const struct gp_metric_set *set, const char *chip);
+
+#endif

@@ -1,0 +1,101 @@
+#include "sources/nvtx_ranges.h"
+
+#include "sources/nvtx_names.h"
+#include "sources/threads.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Ranges past these limits are recorded all the same, but not repeated in later frames. */
+enum { MAX_OPEN = 2048, MAX_RESTATED_TEXT = 384 << 10 };
+
+atomic_size_t gp_nvtx_spilled;
+
+/* Oldest first, with text that refers to the current frame. A range may end on another thread than
+ * it started on, so its end can arrive first: that end then waits here for the start. */
+static struct gp_nvtx open_ranges[MAX_OPEN];
+static size_t open_count;
+
+static bool pairs_with(const struct gp_nvtx *kept, const struct gp_nvtx *event)
+{
+    if (event->action == GP_POP)
+        return kept->action == GP_PUSH && kept->id == event->id && kept->thread == event->thread &&
+               kept->domain == event->domain;
+    return kept->action == (event->action == GP_RANGE_END ? GP_RANGE_START : GP_RANGE_END) &&
+           kept->id == event->id;
+}
+
+static void track(const struct gp_nvtx *event)
+{
+    for (size_t i = event->action == GP_PUSH ? 0 : open_count; i-- > 0;) {
+        if (pairs_with(&open_ranges[i], event)) {
+            memmove(&open_ranges[i], &open_ranges[i + 1], (--open_count - i) * sizeof *open_ranges);
+            return;
+        }
+    }
+    if (event->action != GP_POP && open_count < MAX_OPEN)
+        open_ranges[open_count++] = *event;
+}
+
+static uint64_t text_of(struct gp_frame *frame, const struct gp_nvtx_event *event)
+{
+    if (event->form == GP_NVTX_REGISTERED)
+        return gp_frame_text(frame, event->outside);
+    const void *text = event->outside ? event->outside : event + 1;
+    uint64_t reference;
+    if (event->form == GP_NVTX_WIDE) {
+        char *narrow = gp_nvtx_narrow(text, event->size / sizeof(wchar_t));
+        reference = gp_frame_text(frame, narrow);
+        free(narrow);
+    } else {
+        reference = gp_frame_bytes(frame, text, event->size);
+    }
+    if (event->outside) {
+        gp_nvtx_spilled -= event->size;
+        free(event->outside);
+    }
+    return reference;
+}
+
+void gp_nvtx_ranges_receive(const void *message, uint32_t thread)
+{
+    const struct gp_nvtx_event *event = message;
+    struct gp_frame *frame = gp_writer_frame();
+    struct gp_nvtx record = {
+        .time = event->time,
+        .action = event->action,
+        .thread = thread,
+        .domain = gp_frame_text(frame, gp_nvtx_domain_name(event->domain)),
+        .id = event->id,
+        .name = text_of(frame, event),
+        .category = event->category,
+        .payload_type = event->payload_type,
+        .payload = event->payload,
+    };
+    gp_frame_add(frame, GP_KIND_nvtx, &record);
+    gp_threads_name(frame, thread);
+    if (record.action != GP_MARK)
+        track(&record);
+}
+
+void gp_nvtx_ranges_restate(struct gp_frame *frame, const struct gp_frame *previous)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < open_count && frame->texts.content.size < MAX_RESTATED_TEXT; i++) {
+        struct gp_nvtx range = open_ranges[i];
+        /* An end whose start has not come a frame later has none coming. */
+        if (range.action == GP_RANGE_END && range.category++)
+            continue;
+        gp_frame_carry(frame, previous, GP_KIND_nvtx, &range);
+        if (range.action != GP_RANGE_END)
+            gp_frame_add(frame, GP_KIND_open_range, &range);
+        open_ranges[kept++] = range;
+    }
+    open_count = kept;
+}
+
+void gp_nvtx_ranges_forget(void)
+{
+    open_count = 0;
+    gp_nvtx_spilled = 0;
+}

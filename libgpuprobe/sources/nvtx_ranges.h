@@ -1,0 +1,29 @@
+/* The writer thread's half of NVTX: it records each event and keeps track of the open ranges, so
+ * that every frame can repeat them. */
+#ifndef GP_NVTX_RANGES_H
+#define GP_NVTX_RANGES_H
+
+#include "store/queue.h"
+#include "store/writer.h"
+
+enum gp_nvtx_text { GP_NVTX_BYTES, GP_NVTX_WIDE, GP_NVTX_REGISTERED };
+
+/* Its `size` bytes of text follow it, or are at `outside`. The receiver frees `outside`, unless it
+ * is a registered string. */
+struct gp_nvtx_event {
+    uint64_t time, id, payload;
+    void *outside;
+    uint32_t category, size;
+    uint8_t domain, action, form, payload_type;
+};
+
+/* The bytes of text that wait outside the queue. */
+extern atomic_size_t gp_nvtx_spilled;
+
+gp_handler gp_nvtx_ranges_receive;
+gp_restate gp_nvtx_ranges_restate;
+
+/* In a forked child. */
+void gp_nvtx_ranges_forget(void);
+
+#endif

@@ -1,0 +1,81 @@
+#include "sources/selection.h"
+
+#include "settings.h"
+#include "sources/calls.h"
+
+/* Copies and fills must be on whenever kernels are: without them, replaying a graph that has such
+ * nodes leaks host and device memory. SYNCHRONIZATION is left out for its cost. */
+static const struct {
+    CUpti_ActivityKind kind;
+    bool vital;
+} kinds[] = {
+    {CUPTI_ACTIVITY_KIND_MEMCPY, true},   {CUPTI_ACTIVITY_KIND_MEMSET, true},
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true}, {CUPTI_ACTIVITY_KIND_MEMCPY2, false},
+    {CUPTI_ACTIVITY_KIND_MEMORY2, false}, {CUPTI_ACTIVITY_KIND_OVERHEAD, false},
+    {CUPTI_ACTIVITY_KIND_CONTEXT, false}, {CUPTI_ACTIVITY_KIND_STREAM, false},
+};
+
+static CUptiResult switch_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, bool on)
+{
+    bool driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
+    __typeof__(cuptiActivityEnableRuntimeApi) *switch_one =
+        driver ? gp_cupti.cuptiActivityEnableDriverApi : gp_cupti.cuptiActivityEnableRuntimeApi;
+    CUptiResult first = CUPTI_SUCCESS;
+    bool any = false;
+    for (uint32_t id = 1; id < GP_CALL_IDS; id++) {
+        if (gp_call_kind(domain, id)->use == GP_CALL_IGNORED)
+            continue;
+        /* Some names are of calls that CUDA has since removed, and those may be refused. */
+        if (switch_one) {
+            CUptiResult result = switch_one(id, on);
+            any |= !result;
+            first = first ? first : result;
+        }
+        if (gp_settings.stacks || gp_settings.threads)
+            gp_cupti.cuptiEnableCallback(on, subscriber, domain, id);
+    }
+    if (switch_one || driver)
+        return any ? CUPTI_SUCCESS : first;
+    /* Before 12.6 the runtime's calls come all together or not at all. */
+    return (on ? gp_cupti.cuptiActivityEnable : gp_cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_RUNTIME);
+}
+
+void gp_selection_off(CUpti_SubscriberHandle subscriber)
+{
+    switch_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, false);
+    switch_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, false);
+    for (size_t i = sizeof kinds / sizeof *kinds; i-- > 0;)
+        gp_cupti.cuptiActivityDisable(kinds[i].kind);
+}
+
+bool gp_selection_on(CUpti_SubscriberHandle subscriber)
+{
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        CUptiResult result = gp_cupti.cuptiActivityEnable(kinds[i].kind);
+        if (!kinds[i].vital)
+            gp_cupti_partial(result, "some kinds of record");
+        else if (!gp_cupti_vital(result, "cuptiActivityEnable"))
+            return false;
+    }
+    gp_cupti_partial(switch_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, true), "CUDA runtime calls");
+    gp_cupti_partial(switch_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, true), "CUDA driver calls");
+    return true;
+}
+
+void gp_selection_migration(void)
+{
+    static bool done;
+    if (!gp_settings.unified_memory || done || !gp_cupti.cuptiActivityConfigureUnifiedMemoryCounter)
+        return;
+    done = true;
+    CUpti_ActivityUnifiedMemoryCounterConfig counters[] = {
+        {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,
+         CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD, 0, 1},
+        {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,
+         CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH, 0, 1},
+    };
+    CUptiResult result = gp_cupti.cuptiActivityConfigureUnifiedMemoryCounter(counters, 2);
+    gp_cupti_partial(result ? result : gp_cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER),
+            "unified memory's migrations");
+}
+

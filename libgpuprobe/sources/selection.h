@@ -1,0 +1,14 @@
+/* Which records and callbacks CUPTI is asked for. One thread at a time. */
+#ifndef GP_SELECTION_H
+#define GP_SELECTION_H
+
+#include "sources/cupti.h"
+
+/* Returns false, having told the user why, if kernels cannot be traced. */
+bool gp_selection_on(CUpti_SubscriberHandle subscriber);
+void gp_selection_off(CUpti_SubscriberHandle subscriber);
+
+/* Adds unified memory's migrations if they are wanted. CUPTI takes this once a context exists. */
+void gp_selection_migration(void);
+
+#endif

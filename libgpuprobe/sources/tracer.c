@@ -1,0 +1,132 @@
+#include "sources/tracer.h"
+
+#include "sources/activity.h"
+#include "sources/calls.h"
+#include "sources/counters.h"
+#include "sources/driver.h"
+#include "sources/selection.h"
+#include "sources/stacks.h"
+#include "sources/threads.h"
+#include "store/clock.h"
+#include "store/worker.h"
+#include "store/writer.h"
+
+#include <errno.h>
+
+#define FLUSH_PERIOD (200 * GP_MS)
+
+static struct gp_worker worker;
+static CUpti_SubscriberHandle subscriber;
+static void (*announce_context)(void);
+static _Atomic uint64_t new_devices;
+static atomic_bool tracing;
+
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+{
+    uint32_t device;
+    if (gp_cupti.cuptiGetDeviceId(resource->context, &device) || device >= GP_MAX_DEVICES)
+        return;
+    gp_counters_context(device, id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+        new_devices |= UINT64_C(1) << device;
+        gp_worker_wake(&worker);
+    }
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)unused;
+    const CUpti_CallbackData *call = data;
+    if (!tracing || (domain != CUPTI_CB_DOMAIN_RESOURCE && call->callbackSite != CUPTI_API_ENTER))
+        return;
+    int saved_errno = errno;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        on_resource(id, data);
+    } else {
+        gp_threads_feeding();
+        gp_stacks_take(gp_call_kind(domain, id), call);
+    }
+    errno = saved_errno;
+}
+
+static void switch_off(void)
+{
+    tracing = false;
+    gp_selection_off(subscriber);
+}
+
+static void greet_devices(bool announce)
+{
+    uint64_t devices = atomic_exchange(&new_devices, 0);
+    for (uint64_t left = devices; left; left &= left - 1)
+        gp_driver_record_device((uint32_t)__builtin_ctzll(left));
+    if (devices && announce) {
+        gp_selection_migration();
+        announce_context();
+    }
+}
+
+/* A forced flush gives up the times of every kernel still queued, so it waits for the end. */
+static void run(void)
+{
+    while (gp_worker_sleep(&worker, FLUSH_PERIOD)) {
+        if (!gp_writer_running()) {
+            switch_off();
+            return;
+        }
+        greet_devices(true);
+        gp_cupti.cuptiActivityFlushAll(0);
+    }
+    greet_devices(false);
+    gp_cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    tracing = false;
+}
+
+void gp_tracer_start(void (*context_created)(void))
+{
+    announce_context = context_created;
+    gp_driver_load();
+    /* Subscribing comes first: it is what stops another profiler from taking over our buffers. */
+    if (!gp_cupti_load() ||
+        !gp_cupti_vital(gp_cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "cuptiSubscribe") ||
+        !gp_cupti_vital(gp_cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "cuptiSetThreadIdType") ||
+        !gp_cupti_vital(gp_cupti.cuptiActivityRegisterCallbacks(gp_activity_lend, gp_activity_return),
+               "cuptiActivityRegisterCallbacks"))
+        return;
+    gp_calls_survey();
+    gp_stacks_start();
+    tracing = true;
+    gp_cupti_partial(gp_cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                         CUPTI_CBID_RESOURCE_CONTEXT_CREATED),
+            "the devices' limits and counters");
+    gp_cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                 CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    if (!gp_selection_on(subscriber)) {
+        switch_off();
+    } else if (gp_worker_start(&worker, "gpuprobe-trace", run)) {
+        gp_post_notice("tracing", true, "the GPU is not traced: no thread could be started.");
+        switch_off();
+    }
+}
+
+void gp_tracer_stop(uint64_t deadline)
+{
+    if (!gp_worker_stop(&worker, deadline))
+        gp_post_notice("flush", true, "CUPTI did not give up its last records in time; they are lost.");
+}
+
+void gp_tracer_forget(void)
+{
+    worker.started = tracing = false;
+}
+
+uint64_t gp_tracer_stream_key(void *stream)
+{
+    CUcontext context = tracing ? gp_driver_context_of(stream) : NULL;
+    uint32_t context_id, stream_id;
+    if (!context || gp_cupti.cuptiGetContextId(context, &context_id) ||
+        gp_cupti.cuptiGetStreamIdEx(context, stream, 0, &stream_id))
+        return 0;
+    return (uint64_t)context_id << 32 | stream_id;
+}

@@ -1,0 +1,141 @@
+#include "store/encode.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { VARINT_MAX = 10, LEVEL = 3 };
+
+/* zstd fits one entropy code to each block, so a column this long gets a block of its own. */
+enum { OWN_BLOCK = 1024 };
+
+static uint8_t *put(uint8_t *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *out++ = (uint8_t)(value | 0x80);
+    *out++ = (uint8_t)value;
+    return out;
+}
+
+static uint64_t zigzag(uint64_t difference)
+{
+    return difference << 1 ^ (0 - (difference >> 63));
+}
+
+static bool put_number(struct gp_bytes *raw, uint64_t value)
+{
+    uint8_t *out = gp_bytes_room(raw, VARINT_MAX);
+    if (out)
+        raw->size = (size_t)(put(out, value) - raw->data);
+    return out;
+}
+
+static bool put_bytes(struct gp_bytes *to, const void *data, size_t size)
+{
+    void *out = gp_bytes_room(to, size);
+    if (out && size) {
+        memcpy(out, data, size);
+        to->size += size;
+    }
+    return out;
+}
+
+static bool cut(struct gp_encoder *encoder)
+{
+    return put_bytes(&encoder->cuts, &encoder->raw.size, sizeof encoder->raw.size);
+}
+
+static bool put_texts(struct gp_encoder *encoder, const struct gp_intern *texts)
+{
+    bool ok = put_number(&encoder->raw, texts->count);
+    for (uint32_t id = 1; ok && id <= texts->count; id++) {
+        size_t size;
+        gp_intern_get(texts, id, &size);
+        ok = put_number(&encoder->raw, size);
+    }
+    return ok && put_bytes(&encoder->raw, texts->content.data, texts->content.size) && cut(encoder);
+}
+
+static bool put_column(struct gp_encoder *encoder, const struct gp_frame *frame, enum gp_kind kind,
+                       unsigned field)
+{
+    size_t rows = gp_frame_rows(frame, kind), stride = gp_schemas[kind].count;
+    enum gp_coding coding = gp_schemas[kind].fields[field].coding;
+    uint8_t *room = gp_bytes_room(&encoder->raw, (rows + 1) * VARINT_MAX);
+    if (!room)
+        return false;
+
+    uint8_t *values = room + VARINT_MAX, *out = values;
+    const uint64_t *row = gp_frame_row(frame, kind, 0);
+    uint64_t previous = 0, any = 0;
+    for (size_t i = 0; i < rows; i++, row += stride) {
+        uint64_t value = coding == GP_DELTA ? zigzag(row[field] - previous)
+                         : coding == GP_END ? row[field] - row[0]
+                                            : row[field];
+        previous = row[field];
+        any |= value;
+        out = put(out, value);
+    }
+    size_t size = any ? (size_t)(out - values) : 0; /* a column of zeros is left out */
+    out = put(room, size);
+    memmove(out, values, size);
+    encoder->raw.size = (size_t)(out - encoder->raw.data) + size;
+    return size < OWN_BLOCK || cut(encoder);
+}
+
+static bool pack(struct gp_encoder *encoder)
+{
+    if (!encoder->zstd && !(encoder->zstd = ZSTD_createCCtx()))
+        return false;
+    ZSTD_CCtx_reset(encoder->zstd, ZSTD_reset_session_only);
+    ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setPledgedSrcSize(encoder->zstd, encoder->raw.size);
+
+    const size_t *cuts = (const size_t *)encoder->cuts.data;
+    size_t count = encoder->cuts.size / sizeof *cuts;
+    size_t bound = ZSTD_compressBound(encoder->raw.size) + 8 * count;
+    ZSTD_outBuffer out = {gp_bytes_room(&encoder->packed, bound), bound, 0};
+    ZSTD_inBuffer in = {encoder->raw.data, 0, 0};
+    for (size_t i = 0; out.dst && i < count; i++) {
+        in.size = cuts[i];
+        if (ZSTD_compressStream2(encoder->zstd, &out, &in, i + 1 < count ? ZSTD_e_flush : ZSTD_e_end))
+            return false;
+    }
+    encoder->packed.size = out.pos;
+    return out.dst;
+}
+
+bool gp_encode_frame(struct gp_encoder *encoder, const struct gp_frame *frame)
+{
+    struct gp_bytes *raw = &encoder->raw;
+    raw->size = encoder->cuts.size = encoder->packed.size = 0;
+    bool ok = put_texts(encoder, &frame->texts);
+    for (enum gp_kind kind = 0; ok && kind < GP_KIND_COUNT; kind++) {
+        size_t rows = gp_frame_rows(frame, kind);
+        if (!rows)
+            continue;
+        ok = put_number(raw, kind) && put_number(raw, rows) &&
+             put_number(raw, gp_schemas[kind].count);
+        for (unsigned field = 0; ok && field < gp_schemas[kind].count; field++)
+            ok = put_column(encoder, frame, kind, field);
+    }
+    return ok && cut(encoder) && pack(encoder);
+}
+
+size_t gp_encode_schema(char *out, size_t room)
+{
+    static const char *const roles[] = {"definition", "state", "event"};
+    static const char *const codings[] = {"", ":delta", ":end", ":text", ":shape", ":stream", ":site"};
+    FILE *text = fmemopen(out, room, "w");
+    if (!text)
+        return room;
+    for (enum gp_kind kind = 0; kind < GP_KIND_COUNT; kind++) {
+        const struct gp_schema *schema = &gp_schemas[kind];
+        fprintf(text, "%u %s %s %u", kind, schema->name, roles[schema->role], schema->key);
+        for (unsigned i = 0; i < schema->count; i++)
+            fprintf(text, " %s%s", schema->fields[i].name, codings[schema->fields[i].coding]);
+        fputc('\n', text);
+    }
+    size_t length = (size_t)ftell(text);
+    return fclose(text) ? room : length;
+}

@@ -1,0 +1,172 @@
+#include "store/ring.h"
+
+#include "store/claim.h"
+#include "store/encode.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The kernel may cut a write short between pages when the process is killed, never inside one. */
+enum { PAGE = 4096 };
+
+static int write_all(int fd, const void *data, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t wrote = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
+        if (wrote <= 0)
+            return wrote ? -errno : -EIO;
+        done += (size_t)wrote;
+    }
+    return 0;
+}
+
+static int write_gap(const struct gp_ring *ring, uint64_t from, uint64_t to)
+{
+    struct gp_skippable gap = {GP_MAGIC_GAP, (uint32_t)(to - from - sizeof gap)};
+    return from == to ? 0 : write_all(ring->fd, &gap, sizeof gap, from);
+}
+
+static bool still_ours(const struct gp_ring *ring)
+{
+    struct stat file;
+    return !fstat(ring->fd, &file) && file.st_dev == ring->device && file.st_ino == ring->inode;
+}
+
+/* Daemons close every descriptor, and the number may by now be one of the host's own files. */
+static int regain(struct gp_ring *ring)
+{
+    if (still_ours(ring))
+        return 0;
+    ring->fd = gp_claim_open(ring->path, 0);
+    if (ring->fd < 0)
+        return ring->fd;
+    if (still_ours(ring))
+        return 0;
+    close(ring->fd);
+    ring->fd = -1;
+    return -ESTALE;
+}
+
+int gp_ring_open(struct gp_ring *ring, int fd, const char *path, uint64_t capacity, const char *run)
+{
+    *ring = (struct gp_ring){.fd = fd, .path = path};
+    struct stat file;
+    if (fstat(fd, &file))
+        return -errno;
+    ring->device = file.st_dev;
+    ring->inode = file.st_ino;
+
+    /* Wrapping below the limit on file size keeps the newest part, and raises no SIGXFSZ. */
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < capacity)
+        capacity = limit.rlim_cur;
+    ring->capacity = capacity / PAGE * PAGE;
+    ring->start = ring->size = ring->head = ring->gap_end = PAGE;
+    if (ring->capacity <= ring->start)
+        return -EFBIG;
+
+    static struct {
+        struct gp_header header;
+        char schema[PAGE - sizeof(struct gp_header)];
+    } page;
+    page.header = (struct gp_header){{GP_MAGIC_HEADER, PAGE - sizeof(struct gp_skippable)},
+                                     .version = GP_FORMAT_VERSION,
+                                     .pid = (uint32_t)getpid()};
+    memcpy(page.header.signature, GP_SIGNATURE, sizeof page.header.signature);
+    memcpy(page.header.run, run, strnlen(run, sizeof page.header.run));
+    if (gp_encode_schema(page.schema, sizeof page.schema) >= sizeof page.schema)
+        return -ENOMEM;
+    return write_all(fd, &page, sizeof page, 0);
+}
+
+/* Each new page is a whole gap, so the file ends on a frame's end wherever the write stops. */
+static int grow(struct gp_ring *ring, uint64_t size)
+{
+    static struct gp_skippable pages[16][PAGE / sizeof(struct gp_skippable)];
+    for (size_t i = 0; i < sizeof pages / PAGE; i++)
+        pages[i][0] = (struct gp_skippable){GP_MAGIC_GAP, PAGE - sizeof(struct gp_skippable)};
+    while (ring->size < size) {
+        size_t step = size - ring->size < sizeof pages ? size - ring->size : sizeof pages;
+        int error = write_all(ring->fd, pages, step, ring->size);
+        if (error)
+            return ftruncate(ring->fd, (off_t)ring->size) ? -errno : error;
+        ring->size += step;
+    }
+    return 0;
+}
+
+/* Moves the gap's end over the frame or gap that follows it. */
+static int swallow(struct gp_ring *ring)
+{
+    struct gp_label next = {0};
+    if (pread(ring->fd, &next, sizeof next, (off_t)ring->gap_end) < 0)
+        return -errno;
+    if (next.skip.magic == GP_MAGIC_GAP)
+        next.packed = 0;
+    else if (next.skip.magic != GP_MAGIC_LABEL)
+        return -EBADMSG;
+    ring->gap_end += gp_label_extent(&next);
+    return ring->gap_end <= ring->size ? 0 : -EBADMSG;
+}
+
+static int widen_gap(struct gp_ring *ring, uint64_t extent)
+{
+    int error = 0;
+    if (ring->head + extent > ring->capacity) {
+        /* What lies past the head is older than the frames at the start, so it goes first. */
+        if ((error = write_gap(ring, ring->head, ring->size)))
+            return error;
+        ring->head = ring->gap_end = ring->start;
+    }
+    uint64_t needed = ring->head + extent;
+    if (needed > ring->size && !(error = grow(ring, (needed + PAGE - 1) / PAGE * PAGE)))
+        ring->gap_end = ring->size;
+    while (!error && ring->gap_end < needed)
+        error = swallow(ring);
+    return error ? error : write_gap(ring, ring->head, ring->gap_end);
+}
+
+int gp_ring_append(struct gp_ring *ring, const void *packed, size_t size, uint64_t first,
+                   uint64_t last)
+{
+    uint32_t padding = (uint32_t)(-size % GP_ALIGNMENT);
+    struct gp_label label = {{GP_MAGIC_LABEL, sizeof label - sizeof label.skip + padding},
+                             ring->number, first, last, (uint32_t)size, 0};
+    label.check = gp_label_check(&label);
+    uint64_t extent = gp_label_extent(&label);
+    if (extent > ring->capacity - ring->start)
+        return -EMSGSIZE;
+
+    int error;
+    if ((error = regain(ring)) || (error = widen_gap(ring, extent)))
+        return error;
+    uint64_t end = ring->head + extent;
+    if ((error = write_all(ring->fd, &label.number, sizeof label - sizeof label.skip,
+                           ring->head + sizeof label.skip)) ||
+        (error = write_all(ring->fd, packed, size, end - size)) ||
+        (error = write_gap(ring, end, ring->gap_end)) ||
+        (error = write_all(ring->fd, &label.skip, sizeof label.skip, ring->head)))
+        return error;
+    ring->head = end;
+    ring->number++;
+    return 0;
+}
+
+void gp_ring_close(struct gp_ring *ring)
+{
+    if (ring->gap_end == ring->size && still_ours(ring) && !ftruncate(ring->fd, (off_t)ring->head))
+        ring->size = ring->gap_end = ring->head;
+    gp_ring_abandon(ring);
+}
+
+void gp_ring_abandon(struct gp_ring *ring)
+{
+    if (still_ours(ring))
+        close(ring->fd);
+    ring->fd = -1;
+}

@@ -1,0 +1,61 @@
+#include "store/worker.h"
+
+#include "store/clock.h"
+
+#include <signal.h>
+
+/* The timed waits of glibc 2.28 know only the wall clock. */
+static struct timespec wall_time_in(uint64_t ns)
+{
+    uint64_t then = gp_clock_read(CLOCK_REALTIME) + ns;
+    return (struct timespec){(time_t)(then / GP_SECOND), (long)(then % GP_SECOND)};
+}
+
+static void *enter(void *worker)
+{
+    ((struct gp_worker *)worker)->run();
+    return NULL;
+}
+
+int gp_worker_start(struct gp_worker *worker, const char *name, void (*run)(void))
+{
+    worker->run = run;
+    worker->stopping = false;
+    sem_init(&worker->bell, 0, 0);
+
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&worker->thread, NULL, enter, worker);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!error)
+        pthread_setname_np(worker->thread, name);
+    worker->started = !error;
+    return -error;
+}
+
+bool gp_worker_sleep(struct gp_worker *worker, uint64_t ns)
+{
+    if (!worker->stopping) {
+        struct timespec then = wall_time_in(ns);
+        sem_timedwait(&worker->bell, &then);
+    }
+    return !worker->stopping;
+}
+
+void gp_worker_wake(struct gp_worker *worker)
+{
+    if (worker->started)
+        sem_post(&worker->bell);
+}
+
+bool gp_worker_stop(struct gp_worker *worker, uint64_t deadline)
+{
+    if (!atomic_exchange(&worker->started, false))
+        return true;
+    worker->stopping = true;
+    sem_post(&worker->bell);
+    uint64_t now = gp_now();
+    struct timespec then = wall_time_in(deadline > now ? deadline - now : 0);
+    return pthread_timedjoin_np(worker->thread, NULL, &then) == 0;
+}

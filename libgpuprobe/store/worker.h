@@ -1,0 +1,30 @@
+/* A background thread with a guest's manners: it takes none of the host's signals, and whoever
+ * stops it waits no longer than a deadline. */
+#ifndef GP_WORKER_H
+#define GP_WORKER_H
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct gp_worker {
+    pthread_t thread;
+    sem_t bell;
+    void (*run)(void);
+    atomic_bool started, stopping;
+};
+
+/* Returns 0 or a negative errno. `name` has at most 15 characters. */
+int gp_worker_start(struct gp_worker *worker, const char *name, void (*run)(void));
+
+/* On the worker: sleeps until woken or for `ns`. Returns false once it has been told to stop. */
+bool gp_worker_sleep(struct gp_worker *worker, uint64_t ns);
+
+void gp_worker_wake(struct gp_worker *worker);
+
+/* Returns false if the thread is still running at `deadline`, a time on gp_now()'s clock. */
+bool gp_worker_stop(struct gp_worker *worker, uint64_t deadline);
+
+#endif

@@ -1,0 +1,203 @@
+#include "store/writer.h"
+
+#include "store/clock.h"
+#include "store/encode.h"
+#include "store/message.h"
+#include "store/queue.h"
+#include "store/worker.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define IDLE_POLL (20 * GP_MS)
+#define BUSY_POLL GP_MS
+#define FRAME_PERIOD (500 * GP_MS)
+
+enum { BUSY_BYTES = 128 << 10, FRAME_ROWS = 49152, FRAME_TEXT = 4 << 20 };
+
+static struct {
+    struct gp_worker worker;
+    struct gp_ring ring;
+    struct gp_encoder encoder;
+    struct gp_frame frames[2], *frame;
+    struct gp_status status;
+    gp_restate *restate;
+    size_t max_rows, max_text, carried_text;
+    bool changed;
+    atomic_bool running;
+} writer;
+
+static size_t at_most(size_t value, size_t limit)
+{
+    return value < limit ? value : limit;
+}
+
+static void write_frame(void)
+{
+    struct gp_frame *frame = writer.frame;
+    struct gp_status *status = &writer.status;
+    status->closed = gp_now();
+    status->lost_by_cupti = gp_losses.by_cupti;
+    status->lost_in_queue = gp_losses.in_queue;
+    status->lost_in_tables = gp_losses.in_tables;
+    status->lost_on_disk = gp_losses.on_disk;
+    gp_frame_add(frame, GP_KIND_status, status);
+    status->opened = status->closed;
+
+    const struct gp_bytes *packed = &writer.encoder.packed;
+    int error = gp_encode_frame(&writer.encoder, frame)
+                    ? gp_ring_append(&writer.ring, packed->data, packed->size, frame->first, frame->last)
+                    : -ENOMEM;
+    if (error == -EMSGSIZE || error == -ENOMEM) {
+        gp_losses.on_disk += frame->added;
+    } else if (error) {
+        writer.running = false;
+        gp_message("cannot write %s: %s. Recording has stopped; what was written can be read.",
+                   writer.ring.path, strerror(-error));
+    }
+}
+
+static void next_frame(void)
+{
+    if (writer.running)
+        write_frame();
+    struct gp_frame *previous = writer.frame;
+    writer.frame = &writer.frames[previous == &writer.frames[0]];
+    gp_frame_follow(writer.frame, previous);
+    writer.restate(writer.frame, previous);
+    writer.frame->added = 0;
+    writer.carried_text = writer.frame->texts.content.size;
+    writer.changed = false;
+}
+
+struct gp_frame *gp_writer_frame(void)
+{
+    if (writer.frame->added >= writer.max_rows ||
+        writer.frame->texts.content.size - writer.carried_text >= writer.max_text)
+        next_frame();
+    writer.changed = true;
+    return writer.frame;
+}
+
+static void run(void)
+{
+    for (size_t drained = 0;
+         gp_worker_sleep(&writer.worker, drained > BUSY_BYTES ? BUSY_POLL : IDLE_POLL);) {
+        writer.status.clock_steps = gp_clock_check();
+        drained = gp_queue_drain();
+        /* The first frame goes out at once, so that even an early kill leaves a trace. */
+        if (writer.changed && (!writer.ring.number || gp_now() - writer.status.opened >= FRAME_PERIOD))
+            next_frame();
+    }
+    gp_queue_drain();
+    writer.status.clean_end = 1;
+    if (writer.running)
+        write_frame();
+    writer.running = false;
+    gp_ring_close(&writer.ring);
+}
+
+int gp_writer_start(const struct gp_ring *ring, gp_restate *restate)
+{
+    writer.ring = *ring;
+    writer.restate = restate;
+    writer.frame = &writer.frames[0];
+    /* A small ring needs small frames, or one wrap would take most of what it holds. */
+    writer.max_rows = at_most(ring->capacity / 128, FRAME_ROWS);
+    writer.max_text = at_most(ring->capacity / 8, FRAME_TEXT);
+    writer.status.started = writer.status.opened = gp_now();
+    writer.running = true;
+    int error = gp_worker_start(&writer.worker, "gpuprobe-write", run);
+    if (error)
+        writer.running = false;
+    return error;
+}
+
+void gp_writer_stop(uint64_t deadline)
+{
+    if (!gp_worker_stop(&writer.worker, deadline))
+        gp_message("gave up waiting for the disk; %s lacks its last part.", writer.ring.path);
+}
+
+void gp_writer_forget(void)
+{
+    if (writer.ring.path)
+        gp_ring_abandon(&writer.ring);
+    /* The buffers may have been half way through a realloc, so they are left where they lie. */
+    memset(&writer, 0, sizeof writer);
+}
+
+bool gp_writer_running(void)
+{
+    return atomic_load_explicit(&writer.running, memory_order_relaxed);
+}
+
+/* A posted record: its kind, its fields with each text's length in place, then the texts. */
+static void receive_post(const void *message, uint32_t thread)
+{
+    (void)thread;
+    const uint64_t *words = message;
+    enum gp_kind kind = (enum gp_kind)words[0];
+    const struct gp_schema *schema = &gp_schemas[kind];
+    const char *text = (const char *)(words + 1 + schema->count);
+    struct gp_frame *frame = gp_writer_frame();
+    uint64_t row[GP_MAX_FIELDS];
+    for (unsigned i = 0; i < schema->count; i++) {
+        row[i] = words[1 + i];
+        if (schema->fields[i].coding == GP_TEXT) {
+            row[i] = gp_frame_bytes(frame, text, row[i]);
+            text += words[1 + i];
+        }
+    }
+    gp_frame_add(frame, kind, row);
+}
+
+void gp_post(enum gp_kind kind, const void *record)
+{
+    if (!gp_writer_running())
+        return;
+    const struct gp_schema *schema = &gp_schemas[kind];
+    const uint64_t *values = record;
+    const char *texts[GP_MAX_FIELDS] = {0};
+    uint64_t head[1 + GP_MAX_FIELDS] = {kind};
+    size_t head_size = (1 + schema->count) * sizeof *head, size = head_size;
+    for (unsigned i = 0; i < schema->count; i++) {
+        head[1 + i] = values[i];
+        if (schema->fields[i].coding == GP_TEXT && values[i]) {
+            texts[i] = (const char *)(uintptr_t)values[i];
+            size += head[1 + i] = strnlen(texts[i], GP_MESSAGE_MAX - size);
+        }
+    }
+    char *out = gp_queue_reserve(receive_post, size);
+    if (!out)
+        return;
+    out = mempcpy(out, head, head_size);
+    for (unsigned i = 0; i < schema->count; i++)
+        if (texts[i])
+            out = mempcpy(out, texts[i], head[1 + i]);
+    gp_queue_commit();
+}
+
+void gp_post_meta(const char *key, const char *format, ...)
+{
+    char value[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(value, sizeof value, format, arguments);
+    va_end(arguments);
+    gp_post(GP_KIND_meta, &(struct gp_meta){GP_POSTED(key), GP_POSTED(value)});
+}
+
+void gp_post_notice(const char *topic, bool tell, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    gp_post(GP_KIND_notice, &(struct gp_notice){GP_POSTED(topic), GP_POSTED(text)});
+    if (tell)
+        gp_message("%s", text);
+}

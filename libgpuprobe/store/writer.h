@@ -1,0 +1,37 @@
+/* The thread that drains the queue into frames, and the frames into the ring. */
+#ifndef GP_WRITER_H
+#define GP_WRITER_H
+
+#include "store/frame.h"
+#include "store/ring.h"
+
+/* Called on the writer thread as a frame begins, to repeat what must outlive `previous`. */
+typedef void gp_restate(struct gp_frame *frame, const struct gp_frame *previous);
+
+/* Takes over the ring. The queue must be open. Returns 0 or a negative errno. */
+int gp_writer_start(const struct gp_ring *ring, gp_restate *restate);
+
+/* Writes what is left and marks the end as clean, unless `deadline` comes first. */
+void gp_writer_stop(uint64_t deadline);
+
+/* In a forked child: lets go of the parent's file and of the state of a thread that is gone. */
+void gp_writer_forget(void);
+
+/* False before the start, after the end and after a write error. Any thread. */
+bool gp_writer_running(void);
+
+/* For handlers: the frame for the next record. References from before this call are void. */
+struct gp_frame *gp_writer_frame(void);
+
+/* Any thread: sends one record whose GP_TEXT fields hold GP_POSTED(pointer). Text is copied, and
+ * cut where all of it together passes GP_MESSAGE_MAX. */
+void gp_post(enum gp_kind kind, const void *record);
+#define GP_POSTED(text) ((uint64_t)(uintptr_t)(const char *)(text))
+
+void gp_post_meta(const char *key, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Records why something is missing. If `tell`, the user gets it on standard error as well. */
+void gp_post_notice(const char *topic, bool tell, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif
