@@ -1,0 +1,52 @@
+"""Finds and runs the product and the samples, for the benchmarks and the hardware tests."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("GPUPROBE_BUILD", ROOT / "build"))
+PREFIX = Path(os.environ.get("GPUPROBE_PREFIX", BUILD))
+LIBRARY = PREFIX / "lib" / "libgpuprobe.so"
+GPUPROBE = PREFIX / "bin" / "gpuprobe"
+
+
+def source_of(sample: str) -> Path:
+    """A sample is named by its file: `resnet.py`, `limits.cu`."""
+    return ROOT / "samples" / ("torch" if sample.endswith(".py") else "cuda") / sample
+
+
+def command_of(sample: str, *arguments: object) -> list[str]:
+    program = [sys.executable, source_of(sample)] if sample.endswith(".py") else [BUILD / "samples" / Path(sample).stem]
+    return [str(word) for word in (*program, *arguments)]
+
+
+def recording_to(trace: Path, **settings: str) -> dict[str, str]:
+    """The environment in which a program is recorded."""
+    variables = {f"GPUPROBE_{name.upper()}": value for name, value in settings.items()}
+    return {**os.environ, "CUDA_INJECTION64_PATH": str(LIBRARY), "GPUPROBE_OUTPUT": str(trace), "GPUPROBE_KEEP": "0", **variables}
+
+
+def step_ms(command: list[str], environment: dict[str, str] | None = None) -> float | None:
+    """Runs a sample. None if it failed."""
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300, check=False)
+    found = re.search(r"step_ms=([\d.]+)", done.stdout)
+    if done.returncode or not found:
+        print(f"{' '.join(command)} failed: {done.stderr[-300:]}", file=sys.stderr)
+        return None
+    return float(found[1])
+
+
+def report_of(trace: Path, *flags: str) -> Any:
+    return json.loads(subprocess.check_output([GPUPROBE, "dump", "--format", "json", *flags, trace]))
+
+
+def print_table(rows: list[list[str]]) -> None:
+    """As Markdown, with the first row as the heading."""
+    for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
+        print("|", " | ".join(row), "|")
+    print(flush=True)
