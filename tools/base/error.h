@@ -1,0 +1,13 @@
+/* Messages for the user, and the exit statuses. */
+#ifndef GP_ERROR_H
+#define GP_ERROR_H
+
+#include <stdbool.h>
+
+enum { GP_EXIT_DONE = 0, GP_EXIT_GATE = 1, GP_EXIT_BAD_INPUT = 2 };
+
+/* Writes one line to standard error, with any control characters made inert. Returns false, so
+ * that a function can fail with `return gp_error(...)`. */
+bool gp_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

@@ -1,0 +1,87 @@
+#include "base/text.h"
+
+#include "base/memory.h"
+
+#include <stdbool.h>
+#include <wchar.h>
+
+static bool is_harmful(wchar_t point)
+{
+    return point < 0x20 || (point >= 0x7f && point < 0xa0) || (point >= 0x2028 && point <= 0x202e) ||
+           (point >= 0x2066 && point <= 0x2069) || point > 0x10ffff;
+}
+
+char *gp_text_inert(const char *text, size_t size)
+{
+    char *result = gp_allocate(4 * size + 1, 1), *out = result;
+    for (const char *end = text + size; text < end;) {
+        wchar_t point = (unsigned char)*text;
+        size_t length = point < 0x80 ? 1 : mbrtowc(&point, text, (size_t)(end - text), &(mbstate_t){0});
+        if (length > 4 || is_harmful(point)) {
+            out += snprintf(out, 5, "\\x%02x", (unsigned char)*text++);
+        } else {
+            out = mempcpy(out, text, length);
+            text += length;
+        }
+    }
+    char *fitted = realloc(result, (size_t)(out - result) + 1);
+    return fitted ? fitted : result;
+}
+
+/* Steps over one character and returns its width. */
+static int step(const char **text)
+{
+    wchar_t point;
+    size_t length = mbrtowc(&point, *text, 4, &(mbstate_t){0});
+    int width = length > 4 ? 1 : wcwidth(point);
+    *text += length > 4 ? 1 : length;
+    return width < 0 ? 1 : width;
+}
+
+static int width_of(const char *text, size_t size)
+{
+    int width = 0;
+    for (const char *end = text + size; text < end;)
+        width += step(&text);
+    return width;
+}
+
+int gp_text_width(const char *text)
+{
+    return width_of(text, strlen(text));
+}
+
+int gp_text_print_cut(FILE *out, const char *text, int width)
+{
+    int left = gp_text_width(text), printed = 0;
+    if (left > width) {
+        const char *head = text;
+        for (int room = width * 3 / 5; printed + 1 < room;)
+            printed += step(&text);
+        fprintf(out, "%.*s…", (int)(text - head), head);
+        for (left -= printed++; *text && printed + left > width;)
+            left -= step(&text);
+    }
+    fputs(text, out);
+    return printed + left;
+}
+
+void gp_text_print_wrapped(FILE *out, const char *text, int at, int width)
+{
+    for (int column = at; *text; text += strspn(text, " ")) {
+        size_t size = strcspn(text, " ");
+        int word = width_of(text, size);
+        if (column > at && column + 1 + word > width) {
+            fprintf(out, "\n%*s", at, "");
+            column = at;
+        } else if (column > at) {
+            fputc(' ', out);
+            column++;
+        }
+        char *copy = gp_format("%.*s", (int)size, text);
+        column += gp_text_print_cut(out, copy, GP_MAX(width - at, 8));
+        free(copy);
+        text += size;
+    }
+    fputc('\n', out);
+}

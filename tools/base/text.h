@@ -1,0 +1,22 @@
+/* Text from traces, made safe to show and measured in columns. Needs a UTF-8 LC_CTYPE. */
+#ifndef GP_TEXT_H
+#define GP_TEXT_H
+
+#include <stdio.h>
+
+/* Valid UTF-8 for the caller to free, with invalid bytes, controls and direction overrides written
+ * as \xNN, so that they are inert and two different names still differ. */
+char *gp_text_inert(const char *text, size_t size);
+
+/* The rest take inert text. */
+
+int gp_text_width(const char *text);
+
+/* Prints at most `width` columns, with an ellipsis in the middle of what is longer. Returns how
+ * many it printed. */
+int gp_text_print_cut(FILE *out, const char *text, int width);
+
+/* Prints from column `at`, wrapping at spaces to `width`, with later lines indented to `at`. */
+void gp_text_print_wrapped(FILE *out, const char *text, int at, int width);
+
+#endif

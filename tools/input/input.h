@@ -1,0 +1,58 @@
+/* One process's trace, whatever its format, as one ordered stream of records. */
+#ifndef GP_INPUT_H
+#define GP_INPUT_H
+
+#include "input/catalog.h"
+
+#include <gpuprobe/format.h>
+
+#include <stdbool.h>
+
+/* Events come in the order of their times, but the host's come this much early. So when an
+ * operation comes, its launch has, even if the GPU's clock is a little ahead. */
+#define GP_HOST_LEAD 200000
+
+/* No time in an event passes this, so sums and differences of times cannot wrap. */
+#define GP_MAX_TIME (UINT64_C(1) << 62)
+
+#define GP_KIND_BIT(name) (UINT64_C(1) << GP_KIND_##name)
+#define GP_GPU_KINDS                                                                     \
+    (GP_KIND_BIT(kernel) | GP_KIND_BIT(copy) | GP_KIND_BIT(fill) | GP_KIND_BIT(sample) | \
+     GP_KIND_BIT(telemetry))
+#define GP_ALL_KINDS UINT64_MAX
+
+/* `record` is the kind's struct, and lasts for the call. State may come at any point, and again. */
+typedef void gp_consumer(void *context, enum gp_kind kind, const void *record);
+
+struct gp_input {
+    const struct gp_input_format *format;
+    char *path;
+    char run[GP_RUN_ID_SIZE + 1];
+    uint32_t pid;
+    uint64_t bytes;
+    uint64_t first, last; /* the times that its events lie between; 0 if it has none */
+    bool wrapped;         /* its beginning has been overwritten */
+    uint64_t damaged;     /* frames that are missing or cannot be read */
+    void *state;          /* the format's own */
+};
+
+struct gp_input_format {
+    bool (*recognises)(const void *start, size_t size);
+    bool (*open)(struct gp_input *input, int fd);
+    bool (*read)(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds, gp_consumer *consume, void *context);
+    void (*close)(struct gp_input *input);
+};
+
+/* Tells the format by content. On failure, says why and returns false. No descriptor stays open. */
+bool gp_input_open(struct gp_input *input, const char *path);
+
+/* Whether the file is in some format that can be read. Says nothing. */
+bool gp_input_recognised(const char *path);
+
+/* Sends the records of these kinds, a bit each. A file that is still growing is read as it was when
+ * it was opened, however many times this is called. */
+bool gp_input_read(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds, gp_consumer *consume, void *context);
+
+void gp_input_close(struct gp_input *input);
+
+#endif

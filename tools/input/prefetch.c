@@ -1,0 +1,99 @@
+#include "input/prefetch.h"
+
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+/* More decoders than this only wait for the thread that takes their frames. */
+enum { MAX_THREADS = 4, AHEAD = 2 * MAX_THREADS };
+
+struct slot {
+    struct gp_decoded frame;
+    bool ready, sound;
+};
+
+struct gp_prefetch {
+    int fd;
+    const struct gp_frame_place *places;
+    size_t count, begun, taken;
+    uint64_t kinds;
+    struct slot slots[AHEAD];
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pthread_t threads[MAX_THREADS];
+    int thread_count;
+};
+
+/* With the lock held: decodes a frame, or waits for a change if none may be begun. */
+static void work_or_wait(struct gp_prefetch *prefetch)
+{
+    if (prefetch->begun == prefetch->count || prefetch->begun == prefetch->taken + AHEAD) {
+        pthread_cond_wait(&prefetch->changed, &prefetch->lock);
+        return;
+    }
+    size_t index = prefetch->begun++;
+    pthread_mutex_unlock(&prefetch->lock);
+
+    const struct gp_frame_place *place = &prefetch->places[index];
+    struct slot slot = {.ready = true};
+    struct gp_label label;
+    void *packed = gp_allocate(place->label.packed, 1);
+    /* The label is read again afterwards, in case a live writer has overtaken us. */
+    off_t label_at = (off_t)(place->offset - sizeof label.skip - place->label.skip.length);
+    slot.sound = pread(prefetch->fd, packed, place->label.packed, (off_t)place->offset) == place->label.packed &&
+                 pread(prefetch->fd, &label, sizeof label, label_at) == sizeof label &&
+                 label.number == place->label.number &&
+                 gp_decode_frame(&slot.frame, &place->label, packed, prefetch->kinds);
+    free(packed);
+
+    pthread_mutex_lock(&prefetch->lock);
+    prefetch->slots[index % AHEAD] = slot;
+    pthread_cond_broadcast(&prefetch->changed);
+}
+
+static void *work(void *data)
+{
+    struct gp_prefetch *prefetch = data;
+    pthread_mutex_lock(&prefetch->lock);
+    while (prefetch->begun < prefetch->count)
+        work_or_wait(prefetch);
+    pthread_mutex_unlock(&prefetch->lock);
+    return NULL;
+}
+
+struct gp_prefetch *gp_prefetch_start(int fd, const struct gp_frame_place *places, size_t count, uint64_t kinds)
+{
+    struct gp_prefetch *prefetch = GP_NEW(struct gp_prefetch);
+    *prefetch = (struct gp_prefetch){fd, places, count, .kinds = kinds,
+                                     .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    cpu_set_t cores;
+    int wanted = count < 2 || sched_getaffinity(0, sizeof cores, &cores) ? 0 : CPU_COUNT(&cores) - 1;
+    while (prefetch->thread_count < GP_MIN(wanted, MAX_THREADS) &&
+           !pthread_create(&prefetch->threads[prefetch->thread_count], NULL, work, prefetch))
+        prefetch->thread_count++;
+    return prefetch;
+}
+
+bool gp_prefetch_take(struct gp_prefetch *prefetch, struct gp_decoded *frame)
+{
+    pthread_mutex_lock(&prefetch->lock);
+    struct slot *slot = &prefetch->slots[prefetch->taken % AHEAD];
+    while (!slot->ready)
+        work_or_wait(prefetch);
+    bool sound = slot->sound;
+    *frame = slot->frame;
+    slot->ready = false;
+    prefetch->taken++;
+    pthread_cond_broadcast(&prefetch->changed);
+    pthread_mutex_unlock(&prefetch->lock);
+    return sound;
+}
+
+void gp_prefetch_stop(struct gp_prefetch *prefetch)
+{
+    for (int i = 0; i < prefetch->thread_count; i++)
+        pthread_join(prefetch->threads[i], NULL);
+    free(prefetch);
+}
