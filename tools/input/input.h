@@ -8,9 +8,10 @@
 
 #include <stdbool.h>
 
-/* Events come in the order of their times, but the host's come this much early. So when an
- * operation comes, its launch has, even if the GPU's clock is a little ahead. */
-#define GP_HOST_LEAD 200000
+/* Events come in the order of their times, but stacks come this much before the host's other
+ * events, and those this much before the GPU's. So when an operation comes its launch has, even if
+ * the GPU's clock is a little ahead, and when a call comes its stack has. */
+#define GP_LEAD 200000
 
 /* No time in an event passes this, so sums and differences of times cannot wrap. */
 #define GP_MAX_TIME (UINT64_C(1) << 62)

@@ -28,7 +28,7 @@ void gp_merge_add(struct gp_merge *merge, struct gp_decoded *frame, uint64_t num
         struct gp_rows *rows = &frame->tables[kind];
         if (gp_schemas[kind].role != GP_EVENT || !rows->count)
             continue;
-        uint64_t lag = GP_GPU_KINDS >> kind & 1 ? GP_HOST_LEAD : 0;
+        uint64_t lag = GP_GPU_KINDS >> kind & 1 ? 2 * GP_LEAD : kind == GP_KIND_stack ? 0 : GP_LEAD;
         size_t words = rows->count * gp_schemas[kind].count, at = merge->heap.count;
         *GP_ADD(merge->heap) = (struct gp_merge_run){rows->values[0] + lag, lag, (uint64_t)kind << 56 | number,
                                                      rows->values, rows->values + words, rows->values, kind};

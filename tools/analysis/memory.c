@@ -1,0 +1,176 @@
+/* Device memory: how much was live, who held it at the peak, and what failed to fit. */
+#include "analysis/pass.h"
+
+enum { MAX_LIVE = 1 << 20, MAX_HOLDERS = 2048 };
+
+/* A failure ended the job if it was not made good, and fewer launches than this followed it. */
+enum { LAST_GASP = 16 };
+
+struct gp_live_holder {
+    struct gp_holder holder; /* its place and region are the key */
+    UT_hash_handle hh;
+};
+
+struct gp_live_allocation {
+    uint64_t address, bytes;
+    struct gp_live_holder *holder;
+    UT_hash_handle hh;
+};
+
+#define HOLDER_KEY offsetof(struct gp_holder, bytes)
+
+static struct gp_live_holder *holder_of(struct gp_device_state *device, const struct gp_launch *launch)
+{
+    struct gp_live_holder wanted = {0}, *holder;
+    if (launch && HASH_COUNT(device->holders) < MAX_HOLDERS)
+        wanted.holder = (struct gp_holder){launch->place, launch->region};
+    HASH_FIND(hh, device->holders, &wanted.holder, HOLDER_KEY, holder);
+    if (!holder) {
+        *(holder = GP_NEW(struct gp_live_holder)) = wanted;
+        HASH_ADD(hh, device->holders, holder, HOLDER_KEY, holder);
+    }
+    return holder;
+}
+
+/* Put off until memory next falls, so that a long climb takes one snapshot and not one a step. */
+static void snapshot_peak(struct gp_device_state *device)
+{
+    struct gp_memory_use *memory = &device->use->memory;
+    if (!device->peak_is_pending)
+        return;
+    device->peak_is_pending = false;
+    memory->at_peak.count = 0;
+    for (const struct gp_live_holder *live = device->holders; live; live = live->hh.next)
+        if (live->holder.bytes)
+            *GP_ADD(memory->at_peak) = live->holder;
+}
+
+/* The level that has held since the last change holds up to `time`. */
+static void hold_until(struct gp_pass *pass, struct gp_device_state *device, uint64_t time)
+{
+    struct gp_memory_use *memory = &device->use->memory;
+    const struct gp_scale *scale = &pass->analysis->scales[GP_OVERVIEW];
+    uint64_t from = GP_MAX(device->memory_changed, scale->from), to = GP_MIN(time, scale->to);
+    device->memory_changed = time;
+    if (from > to || !memory->live)
+        return;
+    if (memory->live > memory->peak) {
+        memory->peak = memory->live;
+        memory->peak_time = from;
+        device->peak_is_pending = true;
+    }
+    if (!memory->highest)
+        memory->highest = gp_allocate(pass->analysis->options.columns, sizeof *memory->highest);
+    for (uint64_t column = (from - scale->from) / scale->column_ns; column <= (to - scale->from) / scale->column_ns; column++)
+        memory->highest[column] = GP_MAX(memory->highest[column], memory->live);
+}
+
+static void release(struct gp_pass *pass, struct gp_device_state *device, const struct gp_allocation *event)
+{
+    struct gp_live_allocation *live;
+    HASH_FIND(hh, device->live, &event->address, sizeof event->address, live);
+    if (!live)
+        return;
+    snapshot_peak(device);
+    device->use->memory.live -= live->bytes;
+    device->use->memory.steady_growth -= gp_is_steady(pass, event->time) ? (int64_t)live->bytes : 0;
+    live->holder->holder.bytes -= live->bytes;
+    live->holder->holder.count--;
+    HASH_DEL(device->live, live);
+    free(live);
+}
+
+void gp_memory_allocation(struct gp_pass *pass, const struct gp_allocation *event)
+{
+    if (event->memory != GP_DEVICE_MEMORY || event->bytes >> 42)
+        return;
+    struct gp_device_state *device = gp_device_state(pass, event->device);
+    struct gp_memory_use *memory = &device->use->memory;
+    hold_until(pass, device, event->time);
+    release(pass, device, event); /* also when an address comes again because its release was lost */
+    if (event->release)
+        return;
+    if (HASH_COUNT(device->live) == MAX_LIVE) {
+        pass->analysis->trust.past_limits++;
+        return;
+    }
+    const struct gp_launch *launch = gp_host_launch(pass, event->correlation);
+    struct gp_live_allocation *live = GP_NEW(struct gp_live_allocation);
+    *live = (struct gp_live_allocation){event->address, event->bytes, holder_of(device, launch)};
+    HASH_ADD(hh, device->live, address, sizeof live->address, live);
+    live->holder->holder.bytes += event->bytes;
+    live->holder->holder.count++;
+    live->holder->holder.python = launch ? launch->python : 0;
+    memory->live += event->bytes;
+    memory->allocations++;
+    device->recovered |= memory->failures && event->bytes >= memory->last_failure.bytes;
+    if (launch && launch->row && launch->row->class == GP_CALL_ALLOCATION) {
+        memory->caching_allocator |= launch->place && launch->place->caching_allocator;
+        launch->thread->device = event->device;
+    }
+    if (gp_is_steady(pass, event->time) && gp_is_selected(pass, event->time)) {
+        memory->steady_allocations++;
+        memory->steady_bytes += event->bytes;
+        memory->steady_growth += (int64_t)event->bytes;
+    }
+}
+
+/* A failed call names no device, so it goes to the one that its thread last allocated on. */
+void gp_memory_failure(struct gp_pass *pass, const struct gp_launch *launch)
+{
+    struct gp_device_state *device = gp_device_state(pass, launch->thread->device);
+    struct gp_memory_use *memory = &device->use->memory;
+    uint64_t capacity = memory->capacity ? memory->capacity : device->use->limits.memory, taken = memory->live + device->untracked_bytes;
+    struct gp_failed_allocation failure = {launch->start, launch->bytes, memory->live, capacity - GP_MIN(capacity, taken),
+                                           launch->place};
+    /* Without NVML, what others hold is unknown, so only "full" can be shown. */
+    if (capacity && failure.bytes > failure.available)
+        failure.shortage = GP_SHORTAGE_FULL;
+    else if (failure.bytes && launch->start < device->reading_time + GP_SECOND && failure.bytes < failure.available / 10 * 9)
+        failure.shortage = GP_SHORTAGE_FRAGMENTED;
+    memory->last_failure = failure;
+    memory->failures++;
+    device->launches_at_failure = pass->walk.process->launches;
+    device->recovered = false;
+}
+
+void gp_memory_reading(struct gp_pass *pass, struct gp_device_state *device, const struct gp_telemetry *reading)
+{
+    struct gp_memory_use *memory = &device->use->memory;
+    if (!reading->memory_used || !reading->memory_free)
+        return;
+    uint64_t used = reading->memory_used - 1;
+    memory->capacity = used + reading->memory_free - 1;
+    device->untracked_bytes = used - GP_MIN(used, memory->live);
+    device->reading_time = reading->time;
+    if (gp_is_selected(pass, reading->time))
+        memory->device_peak = GP_MAX(memory->device_peak, used);
+}
+
+void gp_memory_migration(struct gp_pass *pass, const struct gp_migration *migration)
+{
+    if (!gp_is_selected(pass, migration->start))
+        return;
+    struct gp_memory_use *memory = &gp_device_state(pass, migration->device)->use->memory;
+    bool away = migration->direction == GP_DOWNLOAD;
+    memory->migrations[away].count++;
+    memory->migrations[away].ns += migration->end - migration->start;
+    memory->migrated_bytes[away] += migration->bytes;
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    return GP_ORDER(((const struct gp_holder *)b)->bytes, ((const struct gp_holder *)a)->bytes);
+}
+
+void gp_memory_end_device(struct gp_pass *pass, struct gp_device_state *device)
+{
+    struct gp_memory_use *memory = &device->use->memory;
+    hold_until(pass, device, pass->walk.process->end);
+    snapshot_peak(device);
+    GP_SORT(memory->at_peak, largest_first);
+    memory->capacity = memory->capacity ? memory->capacity : device->use->limits.memory;
+    memory->fatal = memory->failures && pass->walk.process->launches - device->launches_at_failure < LAST_GASP && !device->recovered;
+    GP_HASH_FREE(device->live);
+    GP_HASH_FREE(device->holders);
+}

@@ -1,0 +1,220 @@
+/* The working state of the main pass, which the parts of the analysis share. It is theirs alone:
+ * rules and outputs see only results.h. Each part has a section here and a file of its own. */
+#ifndef GP_PASS_H
+#define GP_PASS_H
+
+#include "analysis/survey.h"
+
+/* Launches are remembered by the low bits of their correlation id. */
+#define GP_LAUNCH_SLOTS (1 << 17)
+
+/* A call, and what was open on the host when it was made. */
+struct gp_launch {
+    uint64_t start, end;
+    struct gp_host_thread *thread; /* NULL while only its stack has come */
+    struct gp_region *region;
+    struct gp_place *place;
+    struct gp_call_row *row;
+    uint64_t bytes;
+    uint32_t python, correlation, process, step;
+    uint32_t selection; /* which instance of --range it lies in, or 0 */
+    bool borrowed;      /* its region is another thread's */
+    bool served;        /* an operation of its has been seen */
+};
+
+struct gp_span {
+    uint64_t start, end;
+    uint64_t what; /* a correlation id, a cause or a state, by the history that it is in */
+    struct gp_call_row *row;
+};
+
+/* Spans in the order of their starts, kept while a gap that is still open may need them. */
+struct gp_history {
+    GP_LIST(struct gp_span) spans;
+    size_t first;
+};
+
+struct gp_live_range {
+    struct gp_region *region;
+    uint64_t start, id, domain;
+    bool pushed;
+    bool selected, counted; /* it is the one that --range names; it is that or lies inside it */
+};
+
+struct gp_host_thread {
+    uint32_t id;
+    struct gp_thread_use *use;
+    struct gp_history calls, overheads;
+    GP_LIST(struct gp_live_range) ranges;
+    uint64_t ranges_changed;
+    unsigned selected_depth;
+    bool has_selected;
+    uint64_t device; /* that it last allocated on */
+    uint64_t state, state_since;
+    bool blocked;
+    UT_hash_handle hh;
+};
+
+/* An operation that may still be running. */
+struct gp_running {
+    uint64_t start, end;
+    struct gp_kernel_row *kernel;
+    struct gp_region *region;
+};
+
+struct gp_device_state {
+    struct gp_device_use *use;
+    uint64_t cursor, until[GP_FIRST_IDLE]; /* time is accounted for up to the cursor */
+    uint32_t selection;
+    struct gp_stream_use *last_stream;
+    enum gp_cost copy_cost; /* what the running copy is charged to, or 0 */
+    struct gp_place *copy_place;
+    struct gp_running latest, before; /* the two that end last */
+    GP_LIST(struct gp_kernel_row *) row_of_shape;
+    struct gp_live_allocation *live;
+    struct gp_live_holder *holders;
+    bool suspect; /* the last sample showed work that was not ours */
+    bool peak_is_pending, recovered;
+    uint64_t untracked_bytes, reading_time, memory_changed, launches_at_failure;
+};
+
+/* What is known of a range by its name alone. */
+struct gp_name_facts {
+    uint64_t step_key;
+    bool selected;
+};
+
+struct gp_pass {
+    struct gp_analysis *analysis;
+    struct gp_launch *launches;
+    GP_LIST(struct gp_call_row *) call_of_name;
+    struct gp_kernel_entry *kernel_entries;
+    struct gp_stack_place *stack_places;
+    struct gp_region *regions;
+    struct gp_region_name *region_names;
+    GP_LIST(struct gp_name_facts) name_facts;
+    bool range_found;
+
+    /* The rest is begun afresh for each process. */
+    struct gp_walk {
+        struct gp_process *process;
+        uint32_t number; /* from 1 */
+        uint64_t steady_from, steady_to;
+        struct gp_host_thread *threads, *recent_thread;
+        GP_LIST(struct gp_host_thread *) threads_in_ranges;
+        uint64_t in_ranges_since;
+        uint32_t selection, selected_ranges;
+        GP_LIST(struct gp_device_state *) devices;
+        GP_LIST(struct gp_stream_use *) stream_of_id;
+        uint64_t streams;
+        struct gp_history blocked; /* when every thread that feeds the GPU was */
+        unsigned sampled_threads, running_threads;
+        uint32_t host_step, device_step;
+        struct gp_step step;
+        const struct gp_device_state *step_device;
+    } walk;
+};
+
+static inline bool gp_is_selected(const struct gp_pass *pass, uint64_t time)
+{
+    return time >= pass->analysis->from && time < pass->analysis->to;
+}
+
+static inline bool gp_is_steady(const struct gp_pass *pass, uint64_t time)
+{
+    return time >= pass->walk.steady_from && time < pass->walk.steady_to;
+}
+
+static inline uint64_t gp_steady_part(const struct gp_pass *pass, uint64_t start, uint64_t end)
+{
+    return gp_overlap(start, end, pass->walk.steady_from, pass->walk.steady_to);
+}
+
+/* Adds steady time to a cost, in all and at the place if there is one. */
+static inline void gp_tally_add(struct gp_pass *pass, enum gp_cost cost, struct gp_place *place, uint64_t ns, uint64_t count)
+{
+    pass->analysis->costs[cost].ns += ns;
+    pass->analysis->costs[cost].count += count;
+    if (place) {
+        place->costs[cost].ns += ns;
+        place->costs[cost].count += count;
+    }
+}
+
+/* The same, for one occurrence, if it took any time. */
+static inline void gp_charge(struct gp_pass *pass, enum gp_cost cost, struct gp_place *place, uint64_t ns)
+{
+    if (ns)
+        gp_tally_add(pass, cost, place, ns, 1);
+}
+
+/* timeline.c */
+void gp_timeline_plan(struct gp_analysis *analysis);
+void gp_track_cover(const struct gp_analysis *analysis, struct gp_track *track, uint64_t start, uint64_t end);
+void gp_track_free(struct gp_track *track);
+
+/* host.c: threads, their calls and their states */
+struct gp_host_thread *gp_host_thread(struct gp_pass *pass, uint64_t id);
+struct gp_launch *gp_host_launch(struct gp_pass *pass, uint64_t correlation); /* or NULL */
+void gp_host_call(struct gp_pass *pass, const struct gp_call *call);
+void gp_host_stack(struct gp_pass *pass, const struct gp_stack *stack);
+void gp_host_overhead(struct gp_pass *pass, const struct gp_overhead *overhead);
+void gp_host_state(struct gp_pass *pass, const struct gp_thread_state *state);
+void gp_host_end_process(struct gp_pass *pass);
+void gp_state_time_add(gp_state_times *states, uint64_t state, uint64_t ns);
+
+/* places.c */
+struct gp_place *gp_place_of(struct gp_pass *pass, const struct gp_stack *stack);
+void gp_places_end(struct gp_pass *pass);
+void gp_places_free(struct gp_analysis *analysis);
+
+/* regions.c */
+void gp_regions_event(struct gp_pass *pass, const struct gp_nvtx *event);
+void gp_regions_locate(struct gp_pass *pass, struct gp_host_thread *thread, struct gp_launch *launch);
+void gp_regions_end_process(struct gp_pass *pass);
+void gp_regions_end(struct gp_pass *pass);
+
+/* devices.c: operations, and the split of each device's time */
+struct gp_device_state *gp_device_state(struct gp_pass *pass, uint64_t id);
+void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind, const struct gp_operation *operation);
+void gp_devices_account(struct gp_pass *pass, struct gp_device_state *device, enum gp_cost part, uint64_t start, uint64_t end);
+void gp_devices_end_process(struct gp_pass *pass);
+
+/* idle.c: explains the gap before an operation, and returns the steady overhead in it */
+uint64_t gp_idle_explain(struct gp_pass *pass, struct gp_device_state *device, uint64_t start, uint64_t end,
+                         const struct gp_launch *launch, struct gp_place *place, bool eager_kernel);
+
+/* steps.c */
+void gp_steps_range(struct gp_pass *pass, uint64_t time);
+void gp_steps_operation(struct gp_pass *pass, const struct gp_device_state *device, uint64_t time,
+                        const struct gp_launch *launch, uint64_t shape);
+
+/* kernels.c */
+struct gp_kernel_row *gp_kernels_row(struct gp_pass *pass, struct gp_device_state *device, uint64_t shape);
+void gp_kernels_end(struct gp_pass *pass);
+
+/* samples.c: lays counter samples over kernels */
+struct gp_stratum {
+    int size;
+    uint64_t total_ns, launches;
+    struct gp_sums {
+        uint64_t count;
+        double weight, metrics[GP_METRIC_COUNT];
+    } inside, edges; /* samples wholly inside a launch, and those that hold a part of one */
+    double squares, warps, active;
+};
+void gp_samples_launch(struct gp_kernel_row *row, uint64_t duration);
+void gp_samples_add(struct gp_pass *pass, const struct gp_sample *sample);
+void gp_samples_conclude(struct gp_kernel_row *row);
+
+/* memory.c */
+void gp_memory_allocation(struct gp_pass *pass, const struct gp_allocation *allocation);
+void gp_memory_failure(struct gp_pass *pass, const struct gp_launch *launch);
+void gp_memory_migration(struct gp_pass *pass, const struct gp_migration *migration);
+void gp_memory_reading(struct gp_pass *pass, struct gp_device_state *device, const struct gp_telemetry *reading);
+void gp_memory_end_device(struct gp_pass *pass, struct gp_device_state *device);
+
+/* readings.c */
+void gp_readings_add(struct gp_pass *pass, const struct gp_telemetry *reading);
+
+#endif

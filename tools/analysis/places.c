@@ -1,0 +1,172 @@
+/* Reduces a call stack to the one line that is the user's own. */
+#include "analysis/pass.h"
+
+#include "base/names.h"
+#include "base/symbols.h"
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { MAX_PLACES = 20000, MAX_STACKS = 200000, MAX_INLINED = 16, MAX_DEPTH = 256 };
+
+static const char library_python[] = "@(*/site-packages/*|*/dist-packages/*|*/lib/python3*|<frozen *|*/torchinductor_*|<eval_with_key>*)";
+static const char library_modules[] =
+    "@(libcu@(da|dart|blas|blasLt|dnn|fft|rand|solver|sparse|tensor)[._]*|libnccl*|libtorch*|libc10*|"
+    "libnvrtc*|libc.so*|libstdc++*|libpython*|python[0-9]*|libffi*)";
+static const char library_sources[] = "@(/usr/include/*|*/cuda*/include/*|*/cu1?/include/*|*/targets/*/include/*|*.stub.c|*/cuda_runtime.h)";
+static const char library_functions[] = "@(cuda[A-Z]*|cu[A-Z]*|__cuda*|libcudart*|*__device_stub_*|_Z*cudaLaunchKernel*)";
+
+struct gp_stack_place {
+    uint64_t key[2];
+    struct gp_place *place;
+    UT_hash_handle hh;
+};
+
+static bool matches(const char *pattern, const char *text)
+{
+    return text && !fnmatch(pattern, text, FNM_EXTMATCH);
+}
+
+static const struct gp_site *site_of(const struct gp_analysis *analysis, uint64_t id)
+{
+    return gp_catalog_get(analysis->catalog, GP_KIND_site, id);
+}
+
+static char *inert(const char *text)
+{
+    return text ? gp_text_inert(text, strlen(text)) : NULL;
+}
+
+static bool find_python(const struct gp_analysis *analysis, uint64_t id, struct gp_place *place)
+{
+    if (!id)
+        return false;
+    const struct gp_site *site = site_of(analysis, id);
+    for (int depth = 0; id && depth < MAX_DEPTH; depth++, id = site_of(analysis, id)->caller) {
+        if (!matches(library_python, gp_text(analysis, site_of(analysis, id)->file))) {
+            site = site_of(analysis, id);
+            break;
+        }
+    }
+    place->file = gp_format("%s", gp_text(analysis, site->file));
+    place->function = gp_format("%s", gp_text(analysis, site->function));
+    place->line = (int)site->line;
+    return true;
+}
+
+/* nvcc launches a kernel through a stub, which it calls from a host function of the kernel's name. */
+static bool is_users(const struct gp_symbol *frame, char **stub)
+{
+    bool wrapper = *stub && frame->function && strstr(*stub, frame->function) && strcmp(frame->function, "main") != 0;
+    if (matches("*__device_stub_*", frame->function)) {
+        free(*stub);
+        *stub = gp_format("%s", frame->function);
+    }
+    return !wrapper && (frame->file || frame->function) && !matches(library_functions, frame->function) &&
+           !matches(library_sources, frame->file);
+}
+
+static void take_frame(const struct gp_symbol *frame, struct gp_place *place)
+{
+    char *plain = gp_name_demangle(frame->function ? frame->function : "?", false), *name = gp_name_shorten(plain);
+    place->function = inert(name);
+    place->file = inert(frame->file);
+    place->line = frame->line;
+    free(name);
+    free(plain);
+}
+
+/* Returns the frame whose module and offset stand for the place, when that has no line. */
+static const struct gp_site *find_native(const struct gp_analysis *analysis, uint64_t id, struct gp_place *place)
+{
+    const struct gp_site *nearest = NULL, *outermost = site_of(analysis, id);
+    char *stub = NULL;
+    for (int depth = 0; id && !place->function && depth < MAX_DEPTH; depth++, id = site_of(analysis, id)->caller) {
+        const struct gp_site *site = site_of(analysis, id);
+        const char *module = gp_catalog_raw_text(analysis->catalog, site->module);
+        if (!matches("@(libc.so*|libstdc++*|)", basename(module)))
+            outermost = site;
+        if (!site->module || matches(library_modules, basename(module)))
+            continue;
+        nearest = nearest ? nearest : site;
+        struct gp_symbol frames[MAX_INLINED];
+        int count = gp_symbols_at(module, gp_catalog_raw_text(analysis->catalog, site->build_id), site->offset, frames, MAX_INLINED);
+        for (int i = 0; i < count && !place->function; i++) {
+            if (is_users(&frames[i], &stub)) {
+                take_frame(&frames[i], place);
+                nearest = site;
+            }
+        }
+    }
+    free(stub);
+    return nearest ? nearest : outermost;
+}
+
+static void describe(const struct gp_analysis *analysis, const struct gp_stack *stack, struct gp_place *place)
+{
+    const struct gp_site *site = find_python(analysis, stack->python, place) ? NULL : find_native(analysis, stack->native, place);
+    if (place->file)
+        place->text = gp_format("%s:%d", basename(place->file), place->line);
+    else if (site)
+        place->text = gp_format("%s+0x%" PRIx64, basename(gp_text(analysis, site->module)), site->offset);
+    if (place->function)
+        gp_append(&place->text, " (%s)", place->function);
+    place->key = gp_format("%s %s", place->file ? place->file : "", place->text);
+    place->native = stack->native;
+    place->python = stack->python;
+}
+
+static void free_place(struct gp_place *place)
+{
+    free(place->key);
+    free(place->text);
+    free(place->file);
+    free(place->function);
+    free(place);
+}
+
+static struct gp_place *resolve(struct gp_analysis *analysis, const struct gp_stack *stack)
+{
+    struct gp_place *fresh = GP_NEW(struct gp_place), *place;
+    describe(analysis, stack, fresh);
+    HASH_FIND_STR(analysis->places, fresh->key, place);
+    if (!place && HASH_COUNT(analysis->places) < MAX_PLACES) {
+        place = fresh;
+        HASH_ADD_STR(analysis->places, key, place);
+    } else {
+        free_place(fresh);
+    }
+
+    uint64_t id = stack->native;
+    for (int depth = 0; place && id && depth < MAX_DEPTH; depth++, id = site_of(analysis, id)->caller)
+        place->caching_allocator |= matches("@(libc10_cuda*|xla_cuda*|libtensorflow*)", basename(gp_text(analysis, site_of(analysis, id)->module)));
+    return place;
+}
+
+struct gp_place *gp_place_of(struct gp_pass *pass, const struct gp_stack *stack)
+{
+    struct gp_stack_place wanted = {.key = {stack->native, stack->python}}, *entry;
+    HASH_FIND(hh, pass->stack_places, wanted.key, sizeof wanted.key, entry);
+    if (entry || (!stack->native && !stack->python) || HASH_COUNT(pass->stack_places) == MAX_STACKS)
+        return entry ? entry->place : NULL;
+    *(entry = GP_NEW(struct gp_stack_place)) = wanted;
+    HASH_ADD(hh, pass->stack_places, key, sizeof entry->key, entry);
+    return entry->place = resolve(pass->analysis, stack);
+}
+
+void gp_places_end(struct gp_pass *pass)
+{
+    GP_HASH_FREE(pass->stack_places);
+}
+
+void gp_places_free(struct gp_analysis *analysis)
+{
+    struct gp_place *place = analysis->places, *next;
+    HASH_CLEAR(hh, analysis->places);
+    for (; place; place = next) {
+        next = place->hh.next;
+        free_place(place);
+    }
+}

@@ -1,0 +1,16 @@
+/* What bounds the job as a whole. The first fork is whether the GPU is busy or idle. */
+#ifndef GP_VERDICT_H
+#define GP_VERDICT_H
+
+#include "analysis/results.h"
+
+/* Sets the analysis's verdict. */
+void gp_verdict_conclude(struct gp_analysis *analysis);
+
+/* The class of a job with this split of its time, and these kernels. */
+enum gp_class gp_verdict_class(const struct gp_analysis *analysis, const struct gp_split *split);
+
+/* The device on which the job ran out of memory, or NULL. */
+const struct gp_device_use *gp_verdict_out_of_memory(const struct gp_analysis *analysis);
+
+#endif

@@ -1,0 +1,102 @@
+#include "base/names.h"
+
+#include "base/memory.h"
+
+#include <fnmatch.h>
+#include <libiberty/demangle.h>
+
+enum { SHORT_ENOUGH = 48, MAX_WORDS = 5 };
+
+/* With its limit on recursion lifted, the demangler takes stack in proportion to the name. */
+enum { MAX_MANGLED = 16384 };
+
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+/* Words that most kernels of PyTorch, CUTLASS and Thrust have, and so tell none apart. */
+static const char noise[] =
+    "@([0-9]*|?|lambda|operator|const|void|unsigned|int|long|char|bool|true|false|anonymous|namespace|"
+    "array|Array|tuple|gpu_kernel*|*OffsetCalculator|*With*Cast|TensorIterator*|TensorListMetadata|"
+    "?(AUnary|BUnary|Binary|Unary)Functor|ReduceOp|func_wrapper_t|integral_constant|enable_if|type|Layout)";
+
+char *gp_name_demangle(const char *name, bool with_parameters)
+{
+    int options = DMGL_NO_RECURSE_LIMIT | (with_parameters ? DMGL_PARAMS | DMGL_ANSI : 0);
+    char *plain = strlen(name) <= MAX_MANGLED ? cplus_demangle_v3(name, options) : NULL;
+    return plain ? plain : gp_format("%s", name);
+}
+
+static char *without_namespaces(const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    char *result = gp_allocate(strlen(name) + 1, 1), *out = result;
+    if (!strncmp(name, "void ", 5))
+        name += 5;
+    while (*name) {
+        size_t word = strspn(name, WORD_CHARACTERS);
+        if (!strncmp(name, anonymous, sizeof anonymous - 1)) {
+            name += sizeof anonymous - 1;
+        } else if (word && !strncmp(name + word, "::", 2)) {
+            name += word + 2;
+        } else {
+            out = mempcpy(out, name, word ? word : 1);
+            name += word ? word : 1;
+        }
+    }
+    return result;
+}
+
+/* The words that the template arguments hold, less the parameters of any function but a lambda. */
+static char *telling_words(const char *at)
+{
+    char *words[MAX_WORDS], *result = NULL;
+    int count = 0, parentheses = 0;
+    for (const char *start = at; *at && count < MAX_WORDS && (at == start || at[-1] != '>' || *at != '(');) {
+        size_t length = strspn(at, WORD_CHARACTERS);
+        if (length && !parentheses) {
+            char *word = gp_format("%.*s", (int)length, at);
+            bool skip = !fnmatch(noise, word, FNM_EXTMATCH);
+            for (int i = 0; i < count; i++)
+                skip |= !strcmp(words[i], word);
+            if (skip)
+                free(word);
+            else
+                words[count++] = word;
+        }
+        if (*at == '(' && (parentheses || at - start < 6 || strncmp(at - 6, "lambda", 6) != 0))
+            parentheses++;
+        else if (*at == ')' && parentheses)
+            parentheses--;
+        at += length ? length : 1;
+    }
+    for (int i = 0; i < count; i++) {
+        gp_append(&result, "%s%s", i ? ", " : "", words[i]);
+        free(words[i]);
+    }
+    return result;
+}
+
+char *gp_name_shorten(const char *name)
+{
+    char *plain = without_namespaces(name);
+    size_t base = strcspn(plain, "<(");
+    if (plain[base] == '(' && base)
+        plain[base] = '\0';
+    if (strlen(plain) <= SHORT_ENOUGH || plain[base] != '<')
+        return plain;
+    char *words = telling_words(plain + base);
+    char *result = gp_format("%.*s<%s>", (int)base, plain, words ? words : "…");
+    free(words);
+    free(plain);
+    return result;
+}
+
+char *gp_name_difference(const char *name, const char *other)
+{
+    size_t at = 0;
+    while (name[at] && name[at] == other[at])
+        at++;
+    while (at && strchr(WORD_CHARACTERS, name[at - 1]))
+        at--;
+    at += strcspn(name + at, WORD_CHARACTERS);
+    return gp_format("%.*s", (int)strspn(name + at, WORD_CHARACTERS), name + at);
+}

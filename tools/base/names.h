@@ -1,0 +1,16 @@
+/* Kernel and function names as people can read them. Results are for the caller to free. */
+#ifndef GP_NAMES_H
+#define GP_NAMES_H
+
+#include <stdbool.h>
+
+/* A name that is not mangled comes back as it is. */
+char *gp_name_demangle(const char *name, bool with_parameters);
+
+/* From a demangled name: the function, with only those template arguments that say what it does. */
+char *gp_name_shorten(const char *name);
+
+/* The first word or number in `name` at which it differs from `other`. */
+char *gp_name_difference(const char *name, const char *other);
+
+#endif

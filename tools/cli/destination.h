@@ -1,0 +1,20 @@
+/* Where a command's output goes. A file appears only once it is whole, so a failed write leaves no
+ * part of one and does not destroy the one that was there. */
+#ifndef GP_DESTINATION_H
+#define GP_DESTINATION_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct gp_destination {
+    FILE *out;
+    char *path, *partial; /* NULL for standard output, a device or a pipe */
+};
+
+/* `path` may be NULL or "-" for standard output. These say why if they return false. */
+bool gp_destination_open(struct gp_destination *destination, const char *path);
+
+/* Keeps what was written if `keep`, and returns whether it did. */
+bool gp_destination_close(struct gp_destination *destination, bool keep);
+
+#endif

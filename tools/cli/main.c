@@ -1,0 +1,57 @@
+#include "base/error.h"
+#include "cli/commands.h"
+
+#include <argp.h>
+#include <errno.h>
+#include <locale.h>
+
+static const struct command {
+    const char *name, *help;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"run", "record a command, and print the report when it ends", gp_command_run},
+    {"dump", "report on traces; gpuprobe-dump is the same", gp_command_dump},
+    {"occupancy", "work out what a change to a launch does to its occupancy", gp_command_occupancy},
+    {"doctor", "check that this machine can record, and give the cure if not", gp_command_doctor},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: gpuprobe COMMAND [OPTION...]\nSays what bounds a CUDA program, from one ordinary run.\n\n", out);
+    for (size_t i = 0; i < GP_COUNT(commands); i++)
+        fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].help);
+    fputs("\nStart with `gpuprobe run -- ./app`. Each command has its own --help.\n", out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (!strcmp(basename(argv[0]), "gpuprobe-dump"))
+        return gp_command_dump(argc, argv);
+    const char *name = argc > 1 ? argv[1] : "";
+    for (size_t i = 0; i < GP_COUNT(commands); i++) {
+        static char full_name[32];
+        if (strcmp(name, commands[i].name) != 0)
+            continue;
+        snprintf(argv[1] = full_name, sizeof full_name, "gpuprobe %s", commands[i].name);
+        return commands[i].run(argc - 1, argv + 1);
+    }
+    if (!strcmp(name, "--version") || !strcmp(name, "-V"))
+        return puts(argp_program_version) < 0;
+    bool help = !strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help");
+    if (*name && !help)
+        gp_error("there is no command \"%s\"; `gpuprobe --help` lists them.", name);
+    else
+        print_usage(help ? stdout : stderr);
+    return help ? GP_EXIT_DONE : GP_EXIT_BAD_INPUT;
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    argp_program_version = "gpuprobe " GP_VERSION;
+    argp_err_exit_status = GP_EXIT_BAD_INPUT;
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) || ferror(stdout))
+        return gp_error("cannot write the output: %s.", strerror(errno)), GP_EXIT_BAD_INPUT;
+    return status;
+}

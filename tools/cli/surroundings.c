@@ -1,0 +1,35 @@
+/* What the commands need to know of where they run. */
+#include "cli/commands.h"
+
+#include "base/error.h"
+#include "base/units.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { PIPE_WIDTH = 120, NARROWEST = 40, WIDEST = 10000 };
+
+struct gp_screen gp_screen_of(FILE *out)
+{
+    struct winsize size;
+    bool terminal = isatty(fileno(out));
+    const char *columns = getenv("COLUMNS"), *plain = getenv("NO_COLOR"), *type = getenv("TERM");
+    uint64_t width;
+    if (!columns || !gp_parse_count(columns, &width) || !width)
+        width = terminal && !ioctl(fileno(out), TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : PIPE_WIDTH;
+    return (struct gp_screen){out, (int)GP_MIN(GP_MAX(width, NARROWEST), WIDEST),
+                              terminal && !(plain && *plain) && !(type && !strcmp(type, "dumb"))};
+}
+
+char *gp_recorder_path(void)
+{
+    char *self = realpath("/proc/self/exe", NULL);
+    char *expected = gp_format("%.*s../lib/libgpuprobe.so", self ? (int)(basename(self) - self) : 0, self ? self : "");
+    char *path = realpath(expected, NULL);
+    if (!path)
+        gp_error("%s: %s. The recorder must stay in lib/, beside this program's bin/.", expected, strerror(errno));
+    free(expected);
+    free(self);
+    return path;
+}
