@@ -10,7 +10,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers 
 COMMON := -std=gnu11 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS)
 CUDA_INCLUDES := $(addprefix -isystem ,libgpuprobe/sources/shim $(wildcard \
 	.deps/cuda/nvidia/cu13/include $(CUDA_HOME)/include $(CUDA_HOME)/extras/CUPTI/include))
-LIB_FLAGS := $(COMMON) -Ilibgpuprobe $(CUDA_INCLUDES) -fPIC -fvisibility=hidden
+LIB_FLAGS := $(COMMON) -Ilibgpuprobe $(CUDA_INCLUDES) -fPIC -fvisibility=hidden -fno-plt
 TOOL_FLAGS := $(COMMON) -Itools
 
 # zstd is linked in and hidden, so that the host's own copy is never met. nodelete keeps our
@@ -73,5 +73,5 @@ dist: all
 clean:
 	$(RM) -r $(BUILD)
 
-include tests/tests.mk bench/bench.mk
+include bench/bench.mk tests/tests.mk
 -include $(LIB_OBJECTS:.o=.d) $(TOOL_OBJECTS:.o=.d)

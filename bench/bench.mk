@@ -1,7 +1,7 @@
 # Benchmarks and hardware checks. BUNDLE=DIR runs them on an unpacked `make dist` bundle, for a GPU
 # machine that lacks the build's packages; `make gpu-programs` builds the rest of what they run.
 .PHONY: gpu-programs bench-gpu check-verdicts check-findings
-GPU_PROGRAMS := $(SAMPLES) $(BUILD)/bench/launches $(BUILD)/bench/libbare_cupti.so
+GPU_PROGRAMS := $(SAMPLES) $(BUILD)/bench/launches $(BUILD)/bench/libbare_cupti.so $(BUILD)/tests/features
 GPU_NEEDS := $(if $(BUNDLE),,all gpu-programs)
 GPU_ENV := GPUPROBE_PREFIX=$(abspath $(or $(BUNDLE),$(BUILD))) GPUPROBE_BUILD=$(abspath $(BUILD))
 

@@ -8,6 +8,7 @@ in where it lands in memory.
 import argparse
 import collections
 import os
+import random
 import shutil
 import signal
 import statistics
@@ -79,9 +80,9 @@ def generation(command: list[str], tools: list[str], workloads: list[str], round
     try:
         for worker in workers.values():
             worker.wait_until_ready()
-        for turn in range(rounds):
+        for _ in range(rounds):
             for workload in workloads:
-                for tool in tools[turn % len(tools):] + tools[: turn % len(tools)]:
+                for tool in random.sample(tools, len(tools)):
                     times[workload, tool].append(workers[tool].measure(workload))
     finally:
         for worker in workers.values():
@@ -120,6 +121,9 @@ def main() -> None:
         for _ in range(options.generations):
             generation([sys.executable, str(programs.ROOT / "bench" / "steps.py")], TOOLS, names[:3], options.rounds, steps, times)
             generation([str(programs.BUILD / "bench" / "launches")], TOOLS[:4], names[3:], options.rounds, launches, times)
+        programs.step_ms(programs.command_of("resnet.py", "--seconds", 3), programs.recording_to(steps, counters="off"))
+        trust = programs.report_of(steps)["trust"]
+    print(f"A ResNet-50 trace without counter samples: {trust['bytes'] / trust['events']:.2f} bytes an event.\n")
     if options.each:
         for (workload, tool), values in times.items():
             print(workload, tool, *(f"{value * WORKLOADS[workload][1]:.3g}" for value in values))

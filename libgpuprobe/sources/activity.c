@@ -53,7 +53,7 @@ void CUPTIAPI gp_activity_return(CUcontext context, uint32_t stream, uint8_t *bu
     if (parcel) {
         *parcel = (struct parcel){buffer, size, used};
         waiting_bytes += size;
-        gp_queue_commit();
+        gp_queue_commit(parcel);
     } else {
         CUpti_Activity *record = NULL;
         while (used && !gp_cupti.cuptiActivityGetNextRecord(buffer, used, &record)) {

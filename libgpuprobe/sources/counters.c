@@ -50,7 +50,7 @@ static void keep_sample(const struct gp_sample *sample)
     struct gp_sample *copy = gp_queue_reserve(receive_sample, sizeof *copy);
     if (copy) {
         *copy = *sample;
-        gp_queue_commit();
+        gp_queue_commit(copy);
     }
 }
 
@@ -73,6 +73,11 @@ static void explain(struct device *device, CUptiResult result)
         return;
     }
     device->failures++;
+    /* This thread was held up in mid-burst, and the hardware's buffer overflowed. */
+    if (result == CUPTI_ERROR_OUT_OF_MEMORY && device->failures < MAX_FAILURES) {
+        device->retry_at = 0;
+        return;
+    }
     if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES ||
         result == CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES) {
         device->failures = MAX_FAILURES;

@@ -44,7 +44,7 @@ void gp_coverage_burst(uint32_t device, uint64_t start, uint64_t end)
     struct burst *burst = gp_queue_reserve(receive_burst, sizeof *burst);
     if (burst) {
         *burst = (struct burst){device, start, end};
-        gp_queue_commit();
+        gp_queue_commit(burst);
     }
 }
 

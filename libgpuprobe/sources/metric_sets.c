@@ -4,6 +4,10 @@
 
 #define M(field, name) {GP_METRIC_##field, name ".avg.pct_of_peak_sustained_elapsed"}
 
+#define GENERIC M(dram, "dram__read_throughput"), M(dram, "dram__write_throughput"), M(l2, "lts__t_sectors"), \
+    M(l1, "l1tex__data_pipe_lsu_wavefronts"), M(active, "sm__cycles_active"), M(issue, "sm__inst_executed_realtime"), \
+    M(tensor, "sm__pipe_tensor_cycles_active_realtime")
+
 /* tpc__warps_active_realtime looks like the metric for occupancy, but it doubles and wraps. */
 static const struct gp_metric_set sets[] = {
     {"turing", "TU*", "",
@@ -20,9 +24,9 @@ static const struct gp_metric_set sets[] = {
          M(special, "SM.TriageA.sm__inst_executed_pipe_xu_realtime"),
          M(shared, "SM.TriageA.l1tex__data_pipe_lsu_wavefronts_mem_shared"),
      }},
+    /* Here SM throughput would leave no room for the L1 or the tensor pipe. */
     {"ampere-ada", "@(GA10[2-7]|AD10?)", "",
      {
-         M(sm, "TriageAC.sm__throughput"),
          M(dram, "FBSP.TriageAC.dramc__throughput"),
          M(l2, "LTS.TriageAC.lts__throughput"),
          M(l1, "SM_A.TriageAC.l1tex__throughput"),
@@ -65,19 +69,25 @@ static const struct gp_metric_set sets[] = {
          M(special, "SM_A.TriageCompute.sm__inst_executed_pipe_xu_realtime"),
          M(shared, "SM_A.TriageCompute.l1tex__data_pipe_lsu_wavefronts_mem_shared"),
      }},
-    /* For chips with no triage group, such as GA100 and GB202. It has no SM throughput as such, so
-     * the reader takes the busiest pipe. */
+    /* For chips with no triage group. These have no SM throughput as such, so the reader takes the
+     * busiest pipe; each has as many pipes as fit in its one pass. */
+    {"a100", "GA100", "",
+     {
+         GENERIC,
+         M(warps, "sm__warps_active_shader_cs_realtime"),
+         M(shared, "l1tex__data_pipe_lsu_wavefronts_mem_shared"),
+         M(fp64, "sm__pipe_fp64_cycles_active"),
+         M(fp32, "sm__inst_executed_pipe_fma_realtime"),
+         M(alu, "sm__inst_executed_pipe_alu_realtime"),
+     }},
+    {"blackwell-rtx", "GB2*", "", {GENERIC, M(warps, "tpc__warps_active_shader_cs_realtime")}},
     {"generic", "*", "GH100",
      {
-         M(dram, "dram__read_throughput"),
-         M(dram, "dram__write_throughput"),
-         M(l2, "lts__t_sectors"),
-         M(l1, "l1tex__data_pipe_lsu_wavefronts"),
-         M(active, "sm__cycles_active"),
+         GENERIC,
          M(warps, "sm__warps_active_shader_cs_realtime"),
-         M(issue, "sm__inst_executed_realtime"),
-         M(tensor, "sm__pipe_tensor_cycles_active_realtime"),
          M(shared, "l1tex__data_pipe_lsu_wavefronts_mem_shared"),
+         M(alu, "sm__inst_executed_pipe_alu_realtime"),
+         M(special, "sm__inst_executed_pipe_xu_realtime"),
      }},
 };
 

@@ -107,7 +107,7 @@ static void *spill(const void *text, size_t size)
 }
 
 /* The text is copied now, since the caller may free it as soon as we return. */
-static inline void send(enum gp_nvtx_action action, const struct gp_nvtx_domain *domain,
+__attribute__((always_inline)) static inline void send(enum gp_nvtx_action action, const struct gp_nvtx_domain *domain,
                         uint64_t id, struct label label)
 {
     if (!recording())
@@ -116,6 +116,16 @@ static inline void send(enum gp_nvtx_action action, const struct gp_nvtx_domain 
                   : label.form == GP_NVTX_WIDE ? wcslen(label.text) * sizeof(wchar_t)
                                                : strlen(label.text);
     bool inside = size <= INLINE_TEXT;
+    if (inside && !label.attributes && label.form == GP_NVTX_BYTES && id <= UINT32_MAX) {
+        struct gp_nvtx_brief *brief = gp_queue_reserve(gp_nvtx_ranges_receive_brief, sizeof *brief + size);
+        if (!brief)
+            return;
+        if (size)
+            memcpy(brief + 1, label.text, size);
+        *brief = (struct gp_nvtx_brief){gp_now(), (uint32_t)id, (uint16_t)size, domain ? domain->index : 0, (uint8_t)action};
+        gp_queue_commit(brief);
+        return;
+    }
     struct gp_nvtx_event *event =
         gp_queue_reserve(gp_nvtx_ranges_receive, sizeof *event + (inside ? size : 0));
     if (!event)
@@ -132,10 +142,10 @@ static inline void send(enum gp_nvtx_action action, const struct gp_nvtx_domain 
     if (label.attributes)
         take_payload(event, label.attributes);
     event->time = gp_now();
-    gp_queue_commit();
+    gp_queue_commit(event);
 }
 
-static int push(const struct gp_nvtx_domain *domain, struct label label)
+static inline int push(const struct gp_nvtx_domain *domain, struct label label)
 {
     uint32_t depth = depths[domain ? domain->index : 0]++;
     send(GP_PUSH, domain, depth, label);

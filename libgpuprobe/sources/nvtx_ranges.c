@@ -37,11 +37,11 @@ static void track(const struct gp_nvtx *event)
         open_ranges[open_count++] = *event;
 }
 
-static uint64_t text_of(struct gp_frame *frame, const struct gp_nvtx_event *event)
+static uint64_t text_of(struct gp_frame *frame, const struct gp_nvtx_event *event, const void *inside)
 {
     if (event->form == GP_NVTX_REGISTERED)
         return gp_frame_text(frame, event->outside);
-    const void *text = event->outside ? event->outside : event + 1;
+    const void *text = event->outside ? event->outside : inside;
     uint64_t reference;
     if (event->form == GP_NVTX_WIDE) {
         char *narrow = gp_nvtx_narrow(text, event->size / sizeof(wchar_t));
@@ -57,25 +57,35 @@ static uint64_t text_of(struct gp_frame *frame, const struct gp_nvtx_event *even
     return reference;
 }
 
-void gp_nvtx_ranges_receive(const void *message, uint32_t thread)
+static void record(const struct gp_nvtx_event *event, const void *inside, uint32_t thread)
 {
-    const struct gp_nvtx_event *event = message;
     struct gp_frame *frame = gp_writer_frame();
-    struct gp_nvtx record = {
+    struct gp_nvtx row = {
         .time = event->time,
         .action = event->action,
         .thread = thread,
         .domain = gp_frame_text(frame, gp_nvtx_domain_name(event->domain)),
         .id = event->id,
-        .name = text_of(frame, event),
+        .name = text_of(frame, event, inside),
         .category = event->category,
         .payload_type = event->payload_type,
         .payload = event->payload,
     };
-    gp_frame_add(frame, GP_KIND_nvtx, &record);
+    gp_frame_add(frame, GP_KIND_nvtx, &row);
     gp_threads_name(frame, thread);
-    if (record.action != GP_MARK)
-        track(&record);
+    if (row.action != GP_MARK)
+        track(&row);
+}
+
+void gp_nvtx_ranges_receive(const void *message, uint32_t thread)
+{
+    record(message, (const struct gp_nvtx_event *)message + 1, thread);
+}
+
+void gp_nvtx_ranges_receive_brief(const void *message, uint32_t thread)
+{
+    const struct gp_nvtx_brief *brief = message;
+    record(&(struct gp_nvtx_event){brief->time, brief->id, .size = brief->size, .domain = brief->domain, .action = brief->action}, brief + 1, thread);
 }
 
 void gp_nvtx_ranges_restate(struct gp_frame *frame, const struct gp_frame *previous)

@@ -17,10 +17,18 @@ struct gp_nvtx_event {
     uint8_t domain, action, form, payload_type;
 };
 
+/* The same for the usual call, which has plain text, or none, and no attributes. */
+struct gp_nvtx_brief {
+    uint64_t time;
+    uint32_t id;
+    uint16_t size;
+    uint8_t domain, action;
+};
+
 /* The bytes of text that wait outside the queue. */
 extern atomic_size_t gp_nvtx_spilled;
 
-gp_handler gp_nvtx_ranges_receive;
+gp_handler gp_nvtx_ranges_receive, gp_nvtx_ranges_receive_brief;
 gp_restate gp_nvtx_ranges_restate;
 
 /* In a forked child. */

@@ -15,7 +15,7 @@
             return result;                              \
     } while (0)
 
-enum { HARDWARE_BUFFER = 16 << 20, MAX_IMAGE = 100 << 20 };
+enum { HARDWARE_BUFFER = 24 << 20, MAX_IMAGE = 90 << 20 };
 
 /* A burst's first sample covers all the time since the burst before. */
 enum { FIRST_GOOD_SAMPLE = 1 };

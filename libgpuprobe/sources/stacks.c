@@ -144,10 +144,10 @@ __attribute__((noinline)) static void send(struct message head)
             break;
         size += more;
     }
-    char *out = gp_queue_reserve(receive, size);
-    if (!out)
+    char *message = gp_queue_reserve(receive, size);
+    if (!message)
         return;
-    out = mempcpy(out, &head, sizeof head);
+    char *out = mempcpy(message, &head, sizeof head);
     out = mempcpy(out, addresses, head.native * sizeof *addresses);
     for (const struct gp_python_frame *frame = frames + head.python; frame-- != frames;) {
         struct python_entry entry = {frame->line,
@@ -155,7 +155,7 @@ __attribute__((noinline)) static void send(struct message head)
                                      {(uint16_t)frame->function.length, (uint16_t)frame->function.width}};
         out = put_text(put_text(mempcpy(out, &entry, sizeof entry), frame->file), frame->function);
     }
-    gp_queue_commit();
+    gp_queue_commit(message);
 }
 
 void gp_stacks_take(const struct gp_call_kind *kind, const CUpti_CallbackData *call)

@@ -8,11 +8,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 32 << 10, CHUNKS = 1024, WORDS = CHUNKS / 64 };
+enum { CHUNK_BYTES = 32 << 10, CHUNKS = 1024, WORDS = CHUNKS / 64, AHEAD = 512 };
 
 struct envelope {
-    gp_handler *handler;
-    size_t size; /* with this envelope and the padding */
+    int32_t handler; /* its distance from gp_queue_drain(), which saves four bytes a message */
+    uint32_t size;   /* with this envelope and the padding */
 };
 
 struct chunk {
@@ -30,7 +30,7 @@ static struct chunk *pool;
 static _Atomic uint64_t taken[WORDS], tickets;
 static pthread_key_t exit_key;
 
-static _Thread_local struct {
+static _Thread_local struct writing {
     struct chunk *chunk;
     uint32_t reserved, thread;
 } mine;
@@ -83,26 +83,37 @@ static struct chunk *take_chunk(void)
     return NULL;
 }
 
+__attribute__((noinline)) static bool renew_chunk(size_t size)
+{
+    seal(NULL);
+    mine.reserved = 0;
+    if (size <= sizeof mine.chunk->data && (mine.chunk = take_chunk()))
+        return true;
+    gp_losses.in_queue++;
+    return false;
+}
+
 void *gp_queue_reserve(gp_handler *handler, size_t size)
 {
+    struct writing *writing = &mine;
+    __asm__("" : "+r"(writing)); /* or the compiler looks up the thread's storage at each use */
     size = (sizeof(struct envelope) + size + 7) & ~(size_t)7;
-    if (!mine.chunk || mine.reserved + size > sizeof mine.chunk->data) {
-        seal(NULL);
-        mine.reserved = 0;
-        if (size > sizeof mine.chunk->data || !(mine.chunk = take_chunk())) {
-            gp_losses.in_queue++;
-            return NULL;
-        }
-    }
-    struct envelope *envelope = (struct envelope *)(mine.chunk->data + mine.reserved);
-    *envelope = (struct envelope){handler, size};
-    mine.reserved += (uint32_t)size;
+    if ((!writing->chunk || writing->reserved + size > sizeof writing->chunk->data) && !renew_chunk(size))
+        return NULL;
+    struct envelope *envelope = (struct envelope *)(writing->chunk->data + writing->reserved);
+    *envelope = (struct envelope){(int32_t)((intptr_t)handler - (intptr_t)gp_queue_drain), (uint32_t)size};
+    /* The writer's core read these lines last, so fetch them back before they are needed. */
+    __builtin_prefetch((char *)envelope + AHEAD, 1);
+    writing->reserved += (uint32_t)size;
     return envelope + 1;
 }
 
-void gp_queue_commit(void)
+void gp_queue_commit(const void *message)
 {
-    atomic_store_explicit(&mine.chunk->committed, mine.reserved, memory_order_release);
+    const struct envelope *envelope = (const struct envelope *)message - 1;
+    struct chunk *chunk = &pool[(size_t)((const char *)envelope - (const char *)pool) / sizeof *pool];
+    uint32_t end = (uint32_t)((const char *)envelope - chunk->data) + envelope->size;
+    atomic_store_explicit(&chunk->committed, end, memory_order_release);
 }
 
 static size_t drain_chunk(struct chunk *chunk)
@@ -111,8 +122,8 @@ static size_t drain_chunk(struct chunk *chunk)
     uint32_t from = chunk->consumed, to = chunk->committed;
     for (uint32_t at = from; at < to;) {
         const struct envelope *envelope = (const struct envelope *)(chunk->data + at);
-        envelope->handler(envelope + 1, chunk->thread);
-        at += (uint32_t)envelope->size;
+        ((gp_handler *)((intptr_t)gp_queue_drain + envelope->handler))(envelope + 1, chunk->thread);
+        at += envelope->size;
     }
     chunk->consumed = to;
     if (sealed) {

@@ -23,9 +23,10 @@ extern struct gp_losses {
 /* Returns 0 or a negative errno. In a forked child it starts afresh. */
 int gp_queue_open(void);
 
-/* Returns room for one message, aligned to 8, or NULL. gp_queue_commit() sends it. */
+/* Returns room for one message, aligned to 8, or NULL. gp_queue_commit() sends it. The handler must
+ * be a function of this library. */
 void *gp_queue_reserve(gp_handler *handler, size_t size);
-void gp_queue_commit(void);
+void gp_queue_commit(const void *message);
 
 /* On the writer thread: hands each message sent so far to its handler. Returns their bytes. */
 size_t gp_queue_drain(void);

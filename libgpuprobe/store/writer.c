@@ -170,14 +170,14 @@ void gp_post(enum gp_kind kind, const void *record)
             size += head[1 + i] = strnlen(texts[i], GP_MESSAGE_MAX - size);
         }
     }
-    char *out = gp_queue_reserve(receive_post, size);
-    if (!out)
+    char *message = gp_queue_reserve(receive_post, size);
+    if (!message)
         return;
-    out = mempcpy(out, head, head_size);
+    char *out = mempcpy(message, head, head_size);
     for (unsigned i = 0; i < schema->count; i++)
         if (texts[i])
             out = mempcpy(out, texts[i], head[1 + i]);
-    gp_queue_commit();
+    gp_queue_commit(message);
 }
 
 void gp_post_meta(const char *key, const char *format, ...)

@@ -181,7 +181,7 @@ static void free_process(struct gp_process *process)
         free(*thread);
     }
     void *lists[] = {process->devices.items, process->threads.items, process->meta.items, process->notices.items,
-                     process->names.items, process->contexts.items, process->holes.items};
+                     process->names.items, process->contexts.items, process->holes.items, process->local_totals.items};
     for (size_t i = 0; i < GP_COUNT(lists); i++)
         free(lists[i]);
     free(process);

@@ -45,13 +45,19 @@ static bool measure(struct gp_kernel_row *row)
     double pipe = busiest(row->metrics, compute_units, GP_COUNT(compute_units), &row->compute_unit);
     row->compute = fmax(row->metrics[GP_METRIC_sm], pipe);
     row->memory = busiest(row->metrics, memory_units, GP_COUNT(memory_units), &row->memory_unit);
-    if (pipe < 0.8 * row->compute)
-        row->compute_unit = "SM"; /* some unit that was not sampled by itself */
+    if (pipe < 0.8 * row->compute || pipe < 0.01)
+        row->compute_unit = "SM"; /* none stands out, or it is one that is not sampled by itself */
     if (isnan(row->compute) || isnan(row->memory))
         return false;
 
     row->bound = gp_bound_by_throughput(row->compute, row->memory);
     row->basis = GP_MEASURED;
+    /* Tensor cores read their operands from shared memory, which is then as busy as they are. */
+    if (row->metrics[GP_METRIC_tensor] >= GP_AT_CEILING && row->memory - row->compute < CLEARLY_APART / 2 &&
+        row->metrics[GP_METRIC_shared] >= 0.92 * row->memory) {
+        row->bound = GP_BOUND_COMPUTE;
+        return true;
+    }
     /* The two figures share most of their error, so they move against each other by only half. */
     for (int up = -1; up <= 1; up += 2)
         row->borderline |= gp_bound_by_throughput(row->compute + up * row->error, row->memory + up * row->error) != row->bound ||
@@ -60,7 +66,7 @@ static bool measure(struct gp_kernel_row *row)
         /* A pipe at half rate is at 60% once a third of the issue slots feed it. */
         row->borderline |= isnan(row->metrics[GP_METRIC_fp64]) && row->metrics[GP_METRIC_issue] >= GP_FAR_FROM_CEILING / 2;
         row->borderline |= row->metrics[GP_METRIC_l2] >= GP_FAR_FROM_CEILING / 3;
-        row->note = "this chip's metric set does not see every pipe, and reads L2 low";
+        row->note = "this chip's metric set does not see every unit";
     }
     return true;
 }

@@ -192,7 +192,7 @@ void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind, const struct 
     uint64_t shape = 0;
     if (kind == GP_KIND_kernel) {
         shape = ((const struct gp_kernel *)operation)->shape;
-        seen.kernel = row = gp_kernels_row(pass, device, shape);
+        seen.kernel = row = gp_kernels_row(pass, device, (const struct gp_kernel *)operation);
         row->place = launch && launch->place ? launch->place : row->place;
     } else {
         const struct gp_copy *copy = (const struct gp_copy *)operation;

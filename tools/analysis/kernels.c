@@ -32,16 +32,21 @@ static struct gp_kernel_row *new_row(struct gp_pass *pass, const struct gp_devic
 }
 
 /* CUPTI says 0 for a thread's local memory, but the total that it reserves grows by that much for
- * every thread that the GPU can hold. The process's other kernels give the total without any. */
-static uint64_t local_bytes_of(const struct gp_device_use *device, const struct gp_shape *shape)
+ * every thread that the GPU can hold. The total without any rises as modules are loaded, and never
+ * falls, so it is no more than the least that any later kernel had. */
+static uint64_t local_bytes_of(const struct gp_device_use *device, const struct gp_shape *shape, uint64_t time)
 {
-    uint64_t threads = device->limits.sms * device->limits.threads_per_sm, least = device->process->least_local;
-    uint64_t derived = threads && least && shape->local_total > least ? (shape->local_total - least) / threads : 0;
+    uint64_t threads = device->limits.sms * device->limits.threads_per_sm, least = shape->local_total;
+    GP_EACH(total, device->process->local_totals)
+        if (total->last >= time)
+            least = GP_MIN(least, total->bytes);
+    uint64_t derived = threads ? (shape->local_total - least) / threads : 0;
     return GP_MAX(derived, shape->local_per_thread);
 }
 
-struct gp_kernel_row *gp_kernels_row(struct gp_pass *pass, struct gp_device_state *device, uint64_t id)
+struct gp_kernel_row *gp_kernels_row(struct gp_pass *pass, struct gp_device_state *device, const struct gp_kernel *kernel)
 {
+    uint64_t id = kernel->shape;
     struct gp_kernel_row **slot = GP_AT(device->row_of_shape, id);
     if (*slot)
         return *slot;
@@ -61,7 +66,7 @@ struct gp_kernel_row *gp_kernels_row(struct gp_pass *pass, struct gp_device_stat
     if (!entry) {
         *(entry = GP_NEW(struct gp_kernel_entry)) = wanted;
         entry->row = new_row(pass, device->use, shape);
-        entry->row->local_bytes = local_bytes_of(device->use, shape);
+        entry->row->local_bytes = local_bytes_of(device->use, shape, kernel->start);
         HASH_ADD(hh, pass->kernel_entries, key, sizeof entry->key, entry);
     }
     return *slot = entry->row;

@@ -1,10 +1,14 @@
 /* Device memory: how much was live, who held it at the peak, and what failed to fit. */
 #include "analysis/pass.h"
 
+#include <math.h>
+
 enum { MAX_LIVE = 1 << 20, MAX_HOLDERS = 2048 };
 
 /* A failure ended the job if it was not made good, and fewer launches than this followed it. */
 enum { LAST_GASP = 16 };
+
+#define QUIET (50 * GP_MS)
 
 struct gp_live_holder {
     struct gp_holder holder; /* its place and region are the key */
@@ -65,6 +69,13 @@ static void hold_until(struct gp_pass *pass, struct gp_device_state *device, uin
         memory->highest[column] = GP_MAX(memory->highest[column], memory->live);
 }
 
+/* A cache may go on filling for a few steps, so growth counts only in the later half. */
+static bool is_settled(const struct gp_pass *pass, uint64_t time)
+{
+    const struct gp_walk *walk = &pass->walk;
+    return walk->process->repeats && gp_is_steady(pass, time) && time - walk->steady_from >= walk->steady_to - time;
+}
+
 static void release(struct gp_pass *pass, struct gp_device_state *device, const struct gp_allocation *event)
 {
     struct gp_live_allocation *live;
@@ -73,7 +84,7 @@ static void release(struct gp_pass *pass, struct gp_device_state *device, const 
         return;
     snapshot_peak(device);
     device->use->memory.live -= live->bytes;
-    device->use->memory.steady_growth -= gp_is_steady(pass, event->time) ? (int64_t)live->bytes : 0;
+    device->use->memory.growth -= is_settled(pass, event->time) ? (int64_t)live->bytes : 0;
     live->holder->holder.bytes -= live->bytes;
     live->holder->holder.count--;
     HASH_DEL(device->live, live);
@@ -111,8 +122,21 @@ void gp_memory_allocation(struct gp_pass *pass, const struct gp_allocation *even
     if (gp_is_steady(pass, event->time) && gp_is_selected(pass, event->time)) {
         memory->steady_allocations++;
         memory->steady_bytes += event->bytes;
-        memory->steady_growth += (int64_t)event->bytes;
+        memory->growth += is_settled(pass, event->time) ? (int64_t)event->bytes : 0;
     }
+}
+
+static void judge_failure(struct gp_device_state *device)
+{
+    struct gp_memory_use *memory = &device->use->memory;
+    struct gp_failed_allocation *failure = &memory->last_failure;
+    uint64_t capacity = memory->capacity ? memory->capacity : device->use->limits.memory;
+    failure->available = capacity - GP_MIN(capacity, failure->live + device->untracked_bytes);
+    /* Without a reading from about then, what others held is unknown, so only "full" can be shown. */
+    bool current = GP_MAX(failure->time, device->reading_time) - GP_MIN(failure->time, device->reading_time) < GP_SECOND;
+    failure->shortage = capacity && failure->bytes > failure->available                        ? GP_SHORTAGE_FULL
+                        : failure->bytes && current && failure->bytes < failure->available / 4 * 3 ? GP_SHORTAGE_FRAGMENTED
+                                                                                               : GP_SHORTAGE_UNKNOWN;
 }
 
 /* A failed call names no device, so it goes to the one that its thread last allocated on. */
@@ -120,15 +144,8 @@ void gp_memory_failure(struct gp_pass *pass, const struct gp_launch *launch)
 {
     struct gp_device_state *device = gp_device_state(pass, launch->thread->device);
     struct gp_memory_use *memory = &device->use->memory;
-    uint64_t capacity = memory->capacity ? memory->capacity : device->use->limits.memory, taken = memory->live + device->untracked_bytes;
-    struct gp_failed_allocation failure = {launch->start, launch->bytes, memory->live, capacity - GP_MIN(capacity, taken),
-                                           launch->place};
-    /* Without NVML, what others hold is unknown, so only "full" can be shown. */
-    if (capacity && failure.bytes > failure.available)
-        failure.shortage = GP_SHORTAGE_FULL;
-    else if (failure.bytes && launch->start < device->reading_time + GP_SECOND && failure.bytes < failure.available / 10 * 9)
-        failure.shortage = GP_SHORTAGE_FRAGMENTED;
-    memory->last_failure = failure;
+    memory->last_failure = (struct gp_failed_allocation){launch->start, launch->bytes, memory->live, .place = launch->place};
+    judge_failure(device);
     memory->failures++;
     device->launches_at_failure = pass->walk.process->launches;
     device->recovered = false;
@@ -141,8 +158,13 @@ void gp_memory_reading(struct gp_pass *pass, struct gp_device_state *device, con
         return;
     uint64_t used = reading->memory_used - 1;
     memory->capacity = used + reading->memory_free - 1;
-    device->untracked_bytes = used - GP_MIN(used, memory->live);
-    device->reading_time = reading->time;
+    /* While allocations are being made, the reading and our count may be of different moments. */
+    if (reading->time > device->memory_changed + QUIET) {
+        device->untracked_bytes = used - GP_MIN(used, memory->live);
+        device->reading_time = reading->time;
+        if (memory->failures && memory->live == memory->last_failure.live)
+            judge_failure(device);
+    }
     if (gp_is_selected(pass, reading->time))
         memory->device_peak = GP_MAX(memory->device_peak, used);
 }
@@ -170,6 +192,9 @@ void gp_memory_end_device(struct gp_pass *pass, struct gp_device_state *device)
     snapshot_peak(device);
     GP_SORT(memory->at_peak, largest_first);
     memory->capacity = memory->capacity ? memory->capacity : device->use->limits.memory;
+    const struct gp_process *process = pass->walk.process;
+    uint64_t half = process->repeats ? (process->steady_to - process->steady_from) / 2 : 0;
+    memory->growth_per_step = process->step_source ? (double)memory->growth * gp_ratio(process->step_estimate, half) : NAN;
     memory->fatal = memory->failures && pass->walk.process->launches - device->launches_at_failure < LAST_GASP && !device->recovered;
     GP_HASH_FREE(device->live);
     GP_HASH_FREE(device->holders);

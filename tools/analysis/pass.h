@@ -190,7 +190,7 @@ void gp_steps_operation(struct gp_pass *pass, const struct gp_device_state *devi
                         const struct gp_launch *launch, uint64_t shape);
 
 /* kernels.c */
-struct gp_kernel_row *gp_kernels_row(struct gp_pass *pass, struct gp_device_state *device, uint64_t shape);
+struct gp_kernel_row *gp_kernels_row(struct gp_pass *pass, struct gp_device_state *device, const struct gp_kernel *kernel);
 void gp_kernels_end(struct gp_pass *pass);
 
 /* samples.c: lays counter samples over kernels */

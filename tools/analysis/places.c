@@ -70,8 +70,10 @@ static bool is_users(const struct gp_symbol *frame, char **stub)
 
 static void take_frame(const struct gp_symbol *frame, struct gp_place *place)
 {
-    char *plain = gp_name_demangle(frame->function ? frame->function : "?", false), *name = gp_name_shorten(plain);
-    place->function = inert(name);
+    char *plain = gp_name_demangle(frame->function ? frame->function : "", false), *name = gp_name_shorten(plain);
+    name[strcspn(name, "<")] = '\0';
+    bool nameless = !*name || matches("@(operator*|{lambda*)", name) || strstr(plain, ")::{lambda") == plain + strcspn(plain, ")");
+    place->function = inert(frame->file && nameless ? NULL : name);
     place->file = inert(frame->file);
     place->line = frame->line;
     free(name);
@@ -83,7 +85,7 @@ static const struct gp_site *find_native(const struct gp_analysis *analysis, uin
 {
     const struct gp_site *nearest = NULL, *outermost = site_of(analysis, id);
     char *stub = NULL;
-    for (int depth = 0; id && !place->function && depth < MAX_DEPTH; depth++, id = site_of(analysis, id)->caller) {
+    for (int depth = 0; id && !place->function && !place->file && depth < MAX_DEPTH; depth++, id = site_of(analysis, id)->caller) {
         const struct gp_site *site = site_of(analysis, id);
         const char *module = gp_catalog_raw_text(analysis->catalog, site->module);
         if (!matches("@(libc.so*|libstdc++*|)", basename(module)))
@@ -93,7 +95,7 @@ static const struct gp_site *find_native(const struct gp_analysis *analysis, uin
         nearest = nearest ? nearest : site;
         struct gp_symbol frames[MAX_INLINED];
         int count = gp_symbols_at(module, gp_catalog_raw_text(analysis->catalog, site->build_id), site->offset, frames, MAX_INLINED);
-        for (int i = 0; i < count && !place->function; i++) {
+        for (int i = 0; i < count && !place->function && !place->file; i++) {
             if (is_users(&frames[i], &stub)) {
                 take_frame(&frames[i], place);
                 nearest = site;
@@ -113,6 +115,8 @@ static void describe(const struct gp_analysis *analysis, const struct gp_stack *
         place->text = gp_format("%s+0x%" PRIx64, basename(gp_text(analysis, site->module)), site->offset);
     if (place->function)
         gp_append(&place->text, " (%s)", place->function);
+    else if (!place->file && site && matches(library_modules, basename(gp_text(analysis, site->module))))
+        gp_append(&place->text, " (a library's own thread, as for a backward pass)");
     place->key = gp_format("%s %s", place->file ? place->file : "", place->text);
     place->native = stack->native;
     place->python = stack->python;

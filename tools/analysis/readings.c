@@ -4,7 +4,7 @@
 /* nvmlClocksEventReason* */
 enum { POWER_CAP = 0x04, HARDWARE_SLOWDOWN = 0x08, THERMAL = 0x20 | 0x40, POWER_BRAKE = 0x80 };
 
-/* A reading is of the time just before it, and power is averaged over as much as a second. */
+/* A reading is of the time just before it, and power and GPU-Util trail by up to a second. */
 #define LOOKS_BACK (200 * GP_MS)
 #define POWER_LOOKS_BACK GP_SECOND
 
@@ -23,7 +23,8 @@ void gp_readings_add(struct gp_pass *pass, const struct gp_telemetry *reading)
         return;
     if (gp_is_steady(pass, reading->time - POWER_LOOKS_BACK))
         add(&readings->power_w, reading->power_mw, 1e-3);
-    add(&readings->utilisation, reading->utilisation, 1e-3);
+    if (gp_is_steady(pass, reading->time - POWER_LOOKS_BACK / 2))
+        add(&readings->utilisation, reading->utilisation, 1e-3);
     add(&readings->limit_w, reading->limit_mw, 1e-3);
     add(&readings->sm_mhz, reading->sm_mhz, 1);
     add(&readings->max_sm_mhz, reading->max_sm_mhz, 1);

@@ -149,7 +149,8 @@ struct gp_memory_use {
     uint64_t live, peak, peak_time; /* of this process's allocations */
     uint64_t device_peak, capacity; /* NVML's, for all processes; the card's size */
     uint64_t allocations, steady_allocations, steady_bytes;
-    int64_t steady_growth;
+    int64_t growth; /* in the later half of the steady state */
+    double growth_per_step;
     bool caching_allocator;
     GP_LIST(struct gp_holder) at_peak; /* largest first */
     uint64_t *highest;                 /* in each column of the overview */
@@ -197,6 +198,11 @@ struct gp_hole {
     uint64_t from, to;
 };
 
+/* An amount of local memory that CUPTI gave as reserved for a kernel, and when it last did. */
+struct gp_local_total {
+    uint64_t bytes, last;
+};
+
 struct gp_process {
     struct gp_input *input;
     long rank, world; /* -1 if there is no launcher's word on them */
@@ -214,7 +220,7 @@ struct gp_process {
     enum gp_step_source step_source;
     uint64_t step_key, step_name, step_thread, step_estimate, step_count;
     uint64_t launches, last_kernel, in_regions_ns;
-    uint64_t least_local; /* the least local memory that any of its kernels had reserved */
+    GP_LIST(struct gp_local_total) local_totals;
 };
 
 enum gp_occupancy_flag {

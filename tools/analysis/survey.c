@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-enum { MAX_STATE_ROWS = 8192, MAX_HOLES = 32 };
+enum { MAX_STATE_ROWS = 8192, MAX_HOLES = 32, MAX_LOCAL_TOTALS = 64 };
 
 /* How long before its frame a record may have been made. */
 #define LATENESS (300 * GP_MS)
@@ -143,6 +143,15 @@ struct rhythm_survey {
     struct gp_rhythm *rhythm;
 };
 
+static void note_local_total(struct gp_process *process, uint64_t bytes, uint64_t time)
+{
+    size_t at = 0;
+    while (at < process->local_totals.count && process->local_totals.items[at].bytes != bytes)
+        at++;
+    if (bytes && at < MAX_LOCAL_TOTALS)
+        *GP_AT(process->local_totals, at) = (struct gp_local_total){bytes, time};
+}
+
 static void take_event(void *context, enum gp_kind kind, const void *record)
 {
     const struct rhythm_survey *survey = context;
@@ -157,8 +166,7 @@ static void take_event(void *context, enum gp_kind kind, const void *record)
     const struct gp_kernel *kernel = record;
     const struct gp_shape *shape = gp_catalog_get(analysis->catalog, GP_KIND_shape, kernel->shape);
     survey->process->last_kernel = kernel->start;
-    if (shape->local_total && (!survey->process->least_local || shape->local_total < survey->process->least_local))
-        survey->process->least_local = shape->local_total;
+    note_local_total(survey->process, shape->local_total, kernel->start);
     if (gp_selects_stream(&analysis->options, gp_catalog_get(analysis->catalog, GP_KIND_stream, kernel->stream)))
         gp_rhythm_kernel(survey->rhythm, kernel, shape);
 }

@@ -99,14 +99,15 @@ static char *explain_idle(const struct gp_analysis *analysis, enum gp_class clas
     char *text = gp_format("The GPU is idle %s of the time; the largest cause is %s (%s).",
                            GP_SHARE(gp_ratio(GP_IDLE(split), GP_OBSERVED(split))), gp_part_names[cause].words,
                            GP_SHARE(gp_ratio(split->parts[cause], GP_OBSERVED(split))));
-    uint64_t launches = 0, total = 0, in_graphs = 0;
+    uint64_t launches = 0, in_graphs = 0, operations = 0;
+    GP_EACH(device, analysis->devices)
+        operations += (*device)->steady_operations;
     GP_EACH(row, analysis->kernels) {
         launches += (*row)->durations.count;
         in_graphs += (*row)->graph_launches;
-        total += (*row)->durations.total;
     }
-    if (cause == GP_IDLE_LAUNCH && launches)
-        gp_append(&text, " The mean kernel takes %s%s.", GP_TIME(total / launches),
+    if (cause == GP_IDLE_LAUNCH && operations)
+        gp_append(&text, " The mean operation takes %s%s.", GP_TIME(GP_BUSY(split) / operations),
                   in_graphs > launches / 2 ? ", so even in a CUDA graph the gaps count; only fusing kernels removes them" : "");
     if (cause == GP_IDLE_QUEUED)
         gp_append(&text, " The work was waiting for something outside this trace, such as another process on the GPU or an event from another GPU.");

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { MAX_COLUMNS = 16, GUTTER = 2, ROOMY = 24, NARROWEST = 10 };
+enum { MAX_COLUMNS = 16, GUTTER = 2, ROOMY = 32, NARROWEST = 10 };
 
 struct column {
     char *title;

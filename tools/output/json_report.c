@@ -129,7 +129,7 @@ static void put_memory(const struct writer *w, const struct gp_memory_use *memor
     gp_json_maybe(json, "device_peak_bytes", memory->device_peak, memory->device_peak);
     gp_json_bool(json, "caching_allocator", memory->caching_allocator);
     gp_json_whole(json, "steady_allocations", memory->steady_allocations);
-    gp_json_real(json, "steady_growth_bytes", (double)memory->steady_growth);
+    gp_json_real(json, "growth_bytes_per_step", memory->growth_per_step);
     gp_json_whole(json, "migrated_in_bytes", memory->migrated_bytes[0]);
     gp_json_whole(json, "migrated_out_bytes", memory->migrated_bytes[1]);
     gp_json_whole(json, "failures", memory->failures);

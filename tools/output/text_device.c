@@ -28,10 +28,10 @@ static void print_memory(const struct gp_report *report, const struct gp_device_
         gp_append(&text, " at %s", gp_moment_words(analysis, memory->peak_time).text);
     if (memory->device_peak)
         gp_append(&text, "; %s with the driver's and other processes'", GP_SIZE(memory->device_peak));
-    gp_append(&text, ". In the steady state: %s allocations of %s in all, and growth of %s", GP_NUMBER(memory->steady_allocations),
-              GP_SIZE(memory->steady_bytes), GP_SIZE(memory->steady_growth));
-    if (memory->steady_growth && analysis->steps.times.count)
-        gp_append(&text, " (%s a step)", GP_SIZE((double)memory->steady_growth / (double)analysis->steps.times.count));
+    gp_append(&text, ". In the steady state: %s allocations of %s in all, and growth of %s in its later half", GP_NUMBER(memory->steady_allocations),
+              GP_SIZE(memory->steady_bytes), GP_SIZE(memory->growth));
+    if (memory->growth && !isnan(memory->growth_per_step))
+        gp_append(&text, " (%s a step)", GP_SIZE(memory->growth_per_step));
     gp_append(&text, ".%s%s", memory->caching_allocator ? " These are what the caching allocator reserved, not what its tensors used." : "",
               device->process->input->wrapped ? " What was allocated in the overwritten part of the trace is missing." : "");
     gp_screen_paragraph(screen, "  ", "%s", text);
@@ -97,7 +97,7 @@ void gp_print_utilisation(const struct gp_report *report)
     add_share(&text, "tensor", analysis->tensor_use);
     if (readings->power_w.weight > 0 && readings->limit_w.weight > 0)
         gp_append(&text, "%s%.0f of %.0f W", text ? ", " : "", gp_mean_of(readings->power_w), gp_mean_of(readings->limit_w));
-    if (throttle_of(readings))
+    if (throttle_of(readings) && gp_mean_of(readings->sm_mhz) < 0.95 * gp_mean_of(readings->max_sm_mhz))
         gp_append(&text, "%sclock held to %.0f of %.0f MHz by %s", text ? "; " : "", gp_mean_of(readings->sm_mhz),
                   gp_mean_of(readings->max_sm_mhz), throttle_of(readings));
     if (text)

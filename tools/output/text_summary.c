@@ -23,7 +23,7 @@ static void print_split(const struct gp_report *report)
     uint64_t span = gp_steady_span(analysis), whole = GP_OBSERVED(&analysis->whole) / analysis->devices.count;
     char *heading = gp_format("Where the time went: %s", GP_TIME(span));
     if (analysis->steps.times.count)
-        gp_append(&heading, " in steps of %s", GP_TIME(gp_distribution_quantile(&analysis->steps.times, 0.5)));
+        gp_append(&heading, " in steps of %s", GP_TIME(gp_distribution_mean(&analysis->steps.times)));
     if (analysis->devices.count > 1)
         gp_append(&heading, " on each of %zu GPUs", analysis->devices.count);
     if (whole - span > whole / 100)

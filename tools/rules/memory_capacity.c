@@ -55,7 +55,7 @@ static char *advise(const struct gp_analysis *analysis, const struct gp_memory_u
         ? " If the framework reports much reserved but not allocated, its pool is fragmented: set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True." : "");
 }
 
-static char *describe(const struct gp_analysis *analysis, const struct gp_memory_use *memory)
+static char *describe(const struct gp_memory_use *memory)
 {
     const struct gp_failed_allocation *failure = &memory->last_failure;
     char *text = NULL;
@@ -63,7 +63,7 @@ static char *describe(const struct gp_analysis *analysis, const struct gp_memory
         gp_append(&text, "An allocation%s%s failed%s", failure->bytes ? " of " : "", failure->bytes ? GP_SIZE(failure->bytes) : "",
                   memory->fatal ? "" : ", though the job went on");
         if (failure->shortage == GP_SHORTAGE_FULL)
-            gp_append(&text, ": only %s was left", GP_SIZE(failure->available));
+            gp_append(&text, ": at most %s was left", GP_SIZE(failure->available));
         else if (failure->shortage == GP_SHORTAGE_FRAGMENTED)
             gp_append(&text, ": about %s was free, but seemingly not in one piece", GP_SIZE(failure->available));
         gp_append(&text, ". ");
@@ -72,8 +72,8 @@ static char *describe(const struct gp_analysis *analysis, const struct gp_memory
               GP_SIZE(memory->peak), GP_SIZE(memory->capacity));
     if (memory->device_peak > memory->peak + memory->capacity / 20)
         gp_append(&text, ", and %s was in use in all", GP_SIZE(memory->device_peak));
-    if (memory->steady_growth > (int64_t)(memory->capacity / 100) && analysis->steps.times.count)
-        gp_append(&text, "; it grew by %s a step", GP_SIZE((double)memory->steady_growth / (double)analysis->steps.times.count));
+    if (memory->growth > (int64_t)(memory->capacity / 100) && memory->growth_per_step > 0)
+        gp_append(&text, "; it grew by %s a step", GP_SIZE(memory->growth_per_step));
     gp_append(&text, ".");
     return text;
 }
@@ -95,6 +95,6 @@ void gp_rule_memory_capacity(const struct gp_analysis *analysis, gp_findings *fi
     const struct gp_memory_use *memory = &worst->memory;
     *GP_ADD(*findings) = (struct gp_finding){
         out ? "out-of-memory" : "memory-near-limit", out ? "Out of GPU memory" : "GPU memory is near its limit",
-        .failure = true, .basis = GP_MEASURED, .evidence = describe(analysis, memory), .advice = advise(analysis, memory),
+        .failure = true, .basis = GP_MEASURED, .evidence = describe(memory), .advice = advise(analysis, memory),
         .place = memory->failures ? memory->last_failure.place : memory->at_peak.count ? memory->at_peak.items[0].place : NULL};
 }

@@ -1,0 +1,38 @@
+"""The samples that have a fault and a mended twin, and the finding that each should get."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import programs
+
+
+@dataclass(frozen=True)
+class Pair:
+    sample: str
+    finding: str
+    seconds: float = 0.3  # of recording, kept short so that the trace can be committed
+
+
+PAIRS = [
+    Pair("launch_bound.py", "launch-bound", 0.2),
+    Pair("launch_bound.cu", "launch-bound", 0.1),
+    Pair("item_in_loop.py", "needless-sync"),
+    Pair("pageable_copy.cu", "pageable-copies"),
+    Pair("serial_copy.cu", "serial-copies"),
+    Pair("tiny_copies.cu", "tiny-copies", 0.1),
+    Pair("small_kernels.cu", "small-kernels"),
+    Pair("allocate_in_loop.cu", "allocation-in-loop"),
+    Pair("host_bound.cu", "host-bound"),
+    Pair("slow_loader.py", "input-bound", 0.6),
+    Pair("slow_kernel.cu", "dominant-kernel", 1.6),
+    Pair("memory_full.cu", "memory-near-limit"),
+    Pair("out_of_memory.py", "out-of-memory"),
+]
+
+
+def is_at_the_fault(sample: str, finding: Any) -> bool:
+    """Whether the finding's call site is a line that the sample marks with FAULT."""
+    site = finding["site"]
+    if not site or not site["file"] or not site["file"].endswith(f"/{sample}"):
+        return False
+    return "FAULT" in programs.source_of(sample).read_text().splitlines()[site["line"] - 1]

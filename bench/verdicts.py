@@ -1,0 +1,182 @@
+"""Compares gpuprobe's verdicts with Nsight Compute's, kernel by kernel, and measures what the
+counters cost. What the folder already holds is reused, so the comparison itself needs no GPU."""
+
+import argparse
+import collections
+import csv
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import programs
+
+JOBS = {"transformer.py": 6, "resnet.py": 10, "decode.py": 3, "limits.cu": 2}  # seconds to record
+NCU = (
+    "ncu --clock-control none --cache-control none --section SpeedOfLight --section Occupancy "
+    "--section LaunchStats --csv --page raw --print-kernel-base mangled --profile-from-start off "
+    "--filter-mode per-launch-config --launch-count 2"
+)
+ELAPSED = ".avg.pct_of_peak_sustained_elapsed"
+Key = tuple[str, tuple[int, ...], tuple[int, ...], int]
+
+
+@dataclass
+class Reference:
+    compute: float
+    memory: float
+    achieved: float
+    theoretical: float
+
+    @property
+    def bound(self) -> str:
+        larger = max(self.compute, self.memory)
+        if larger < 60:
+            return "latency"
+        if larger < 80 and abs(self.compute - self.memory) < 10:
+            return "balanced"
+        return "compute" if self.compute > self.memory else "memory-bandwidth"
+
+
+def number(text: str) -> float:
+    return float(text.replace(",", ""))
+
+
+def read_reference(path: Path) -> dict[Key, Reference]:
+    """The launches of each kernel and shape, averaged by their time."""
+    _units, *rows = csv.DictReader(line for line in path.read_text().splitlines() if line.startswith('"'))
+    launches = collections.defaultdict(list)
+    for row in rows:
+        grid, block = (tuple(json.loads(f"[{row[size][1:-1]}]")) for size in ("Grid Size", "Block Size"))
+        shared = number(row["launch__shared_mem_per_block_static"]) + number(row["launch__shared_mem_per_block_dynamic"])
+        launches[row["Kernel Name"], grid, block, int(shared)].append(row)
+    metrics = ("sm__throughput" + ELAPSED, "gpu__compute_memory_throughput" + ELAPSED,
+               "sm__warps_active.avg.pct_of_peak_sustained_active", "sm__maximum_warps_per_active_cycle_pct")
+    return {
+        key: Reference(*(mean([(number(row[metric]), number(row["gpu__time_duration.sum"])) for row in same]) for metric in metrics))
+        for key, same in launches.items()
+    }
+
+
+def mean(weighted: list[tuple[float, float]]) -> float:
+    total = sum(weight for _, weight in weighted)
+    return sum(value * weight for value, weight in weighted) / total if total else float("nan")
+
+
+def pair_up(trace: Path, reference: dict[Key, Reference]) -> list[tuple[Any, Reference]]:
+    pairs = []
+    for kernel in programs.report_of(trace)["kernels"]:
+        key = (kernel["mangled_name"], tuple(kernel["grid"]), tuple(kernel["block"]), kernel["shared_bytes"])
+        if key in reference:
+            pairs.append((kernel, reference[key]))
+        elif kernel["steady_ns"]:
+            sys.exit(f"{trace}: Nsight Compute has no launch of {key}")
+    return pairs
+
+
+def agreement(pairs: list[tuple[Any, Reference]]) -> str:
+    return f"{mean([(ours['bound'] == theirs.bound, ours['steady_ns']) for ours, theirs in pairs]):.1%}"
+
+
+def measured_row(pairs: list[tuple[Any, Reference]]) -> list[str]:
+    def error(values: list[tuple[float | None, float, float]]) -> str:
+        return f"{mean([(abs(100 * ours - theirs), ns) for ours, theirs, ns in values if ours is not None]):.1f}"
+
+    long = [pair for pair in pairs if pair[0]["mean_ns"] >= 20_000]
+    misses = [(ours["borderline"], ours["steady_ns"]) for ours, theirs in long if ours["bound"] != theirs.bound]
+    return [
+        agreement(long),
+        agreement(pairs),
+        error([(ours["sm_throughput"], theirs.compute, ours["steady_ns"]) for ours, theirs in pairs]),
+        error([(ours["memory_throughput"], theirs.memory, ours["steady_ns"]) for ours, theirs in pairs]),
+        error([(ours["occupancy"]["achieved"], theirs.achieved, ours["steady_ns"]) for ours, theirs in pairs]),
+        f"{mean(misses):.0%}" if misses else "",
+    ]
+
+
+def compare(folder: Path, list_misses: bool) -> None:
+    references = {job: read_reference(folder / f"{job}.csv") for job in JOBS}
+    for counters in ("on", "generic"):
+        rows = [[f"Counters {counters}", "Same verdict, ≥ 20 µs", "All kernels", "SM error", "Memory error", "Occupancy error", "Misses flagged borderline"]]
+        for job in JOBS:
+            pairs = pair_up(folder / f"{job}.{counters}.zst", references[job])
+            rows.append([job, *measured_row(pairs)])
+            for ours, theirs in pairs:
+                if list_misses and ours["bound"] != theirs.bound:
+                    print(job, ours["short_name"][:50], ours["steady_ns"] // 10**6, ours["mean_ns"], ours["bound"], ours["sm_throughput"], ours["memory_throughput"], theirs)
+        programs.print_table(rows)
+
+    rows = [["Counters off", "Time with a verdict", "Right, of that", "Theoretical occupancy equal"]]
+    for job in JOBS:
+        pairs = pair_up(folder / f"{job}.off.zst", references[job])
+        judged = mean([(ours["bound"] != "unknown", ours["steady_ns"]) for ours, _ in pairs])
+        equal = sum(abs(100 * ours["occupancy"]["theoretical"] - theirs.theoretical) < 0.01 for ours, theirs in pairs)
+        rows.append([job, f"{judged:.1%}", agreement([pair for pair in pairs if pair[0]["bound"] != "unknown"]), f"{equal} of {len(references[job])} shapes"])
+    programs.print_table(rows)
+
+
+def collect(folder: Path) -> None:
+    for job, seconds in JOBS.items():
+        for counters in ("on", "generic", "off"):
+            trace = folder / f"{job}.{counters}.zst"
+            if not trace.exists():
+                length = {"on": seconds, "generic": seconds / 2, "off": 1.5}[counters]
+                programs.step_ms(programs.command_of(job, "--seconds", length), programs.recording_to(trace, counters=counters))
+        log = folder / f"{job}.csv"
+        if not log.exists():
+            subprocess.run([*NCU.split(), "--print-units", "base", "--log-file", log, *programs.command_of(job, "--profile")], check=True, stdout=subprocess.DEVNULL)
+
+
+def sampler_seconds(pid: int) -> float:
+    """The CPU time of the recorder's counter thread."""
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        if (task / "comm").read_text().strip() == "gpuprobe-count":
+            return int((task / "schedstat").read_text().split()[0]) / 1e9
+    return 0
+
+
+def watch(folder: Path, counters: str, seconds: int) -> tuple[float, float, float]:
+    """The counter thread's share of a core after the first quarter of the job, the job's peak
+    memory in MiB, and the seconds from CUDA's start to the steady state."""
+    trace = folder / f"cost.{counters}.zst"
+    job = subprocess.Popen(programs.command_of("resnet.py", "--seconds", seconds), env=programs.recording_to(trace, counters=counters))
+    time.sleep(seconds / 4)
+    before = sampler_seconds(job.pid) if counters == "on" else 0
+    time.sleep(seconds * 3 / 4)
+    after = sampler_seconds(job.pid) if counters == "on" else 0
+    usage = os.wait4(job.pid, 0)[2]
+    start_ns = programs.report_of(trace)["processes"][0]["steady_from_ns"]
+    return (after - before) / (seconds * 3 / 4), usage.ru_maxrss / 1024, start_ns / 1e9
+
+
+def measure_cost(folder: Path) -> None:
+    _, memory_off, start_off = watch(folder, "off", 2)
+    core, memory_on, start_on = watch(folder, "on", 120)
+    programs.print_table([
+        ["Two minutes of resnet.py", "Counters on", "Counters off"],
+        ["counter thread after the first 30 s", f"{core:.1%} of a core", ""],
+        ["peak host memory", f"{memory_on:.0f} MiB", f"{memory_off:.0f} MiB"],
+        ["from CUDA's start to the steady state", f"{start_on:.2f} s", f"{start_off:.2f} s"],
+    ])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, default=programs.BUILD / "verdicts")
+    parser.add_argument("--only", choices=["verdicts", "cost"])
+    parser.add_argument("--misses", action="store_true", help="list each kernel that disagrees")
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    if options.only != "cost":
+        collect(options.folder)
+        compare(options.folder, options.misses)
+    if options.only != "verdicts":
+        measure_cost(options.folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""What only a real GPU can show. `make test-gpu` runs these; they need PyTorch and the counters."""
+
+import collections
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import programs
+import pytest
+from programs import GPUPROBE, LIBRARY, command_of, recording_to, report_of
+
+FEATURES = programs.BUILD / "tests" / "features"
+WAYS = {
+    "injection": ([], {"CUDA_INJECTION64_PATH": LIBRARY.name, "LD_LIBRARY_PATH": f"{LIBRARY.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}"}),
+    "preload": ([], {"LD_PRELOAD": str(LIBRARY)}),
+    "run": ([GPUPROBE, "run", "--"], {}),
+}
+VERDICTS = {"launch_bound": "overhead", "bandwidth_bound": "memory-bandwidth", "compute_bound": "compute"}
+
+
+def record(tmp_path, *command, **settings):
+    trace = tmp_path / "trace.zst"
+    subprocess.run(command, env=recording_to(trace, **settings), check=True, timeout=60)
+    return report_of(trace)
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("sample", [name + kind for name in VERDICTS for kind in (".cu", ".py")] + ["resnet.py"])
+def test_a_sample_gets_its_verdict_by_each_way_in(tmp_path, sample, way):
+    prefix, variables = WAYS[way]
+    done = subprocess.run([*prefix, *command_of(sample, "--seconds", 1)], env={**os.environ, **variables}, cwd=tmp_path,
+                          capture_output=True, text=True, check=True, timeout=60)
+    assert done.stdout.startswith("steps=")
+    assert ("Verdict:" in done.stderr) == (way == "run")
+    report = report_of(tmp_path / "trace.zst")
+    assert report["trust"]["clean_end"]
+    assert report["trust"]["dropped"] == report["trust"]["untimed"] == report["trust"]["without_launch"] == 0
+    assert report["steps"]["name"] == "step"
+    expected = VERDICTS.get(Path(sample).stem)
+    if expected:
+        assert (report["verdict"]["class"], report["verdict"]["basis"]) == (expected, "measured")
+    if expected in ("compute", "memory-bandwidth"):
+        assert (report["kernels"][0]["bound"], report["kernels"][0]["basis"]) == (expected, "measured")
+        assert report["findings"] == []
+
+
+def test_kernel_counts_equal_torch_profilers(tmp_path):
+    script = [sys.executable, Path(__file__).with_name("count_kernels.py")]
+    with subprocess.Popen([*script, tmp_path / "kineto.json"], stdout=subprocess.PIPE) as peer:
+        record(tmp_path, *script, counters="off")
+        theirs = json.loads(peer.communicate(timeout=60)[0])
+    ours = collections.Counter()
+    for kernel in report_of(tmp_path / "trace.zst", "--range", "counted")["kernels"]:
+        ours[str([kernel["grid"], kernel["block"], kernel["registers"]])] += kernel["count"]
+    print(f"{sum(ours.values())} kernels in {len(ours)} shapes")
+    assert ours == theirs
+
+
+def test_every_node_of_every_replay_is_recorded(tmp_path):
+    report = record(tmp_path, FEATURES, "graph")
+    (kernel,) = (row for row in report["kernels"] if row["short_name"] == "node")
+    assert kernel["count"] == kernel["graph_launches"] == 10_000
+    assert [row["operations"] for row in report["regions"] if row["name"] == "replay"] == [10_200]
+    assert "replays" in [stream["name"] for stream in report["devices"][0]["streams"]]
+
+
+def test_the_device_can_be_reset_while_it_is_sampled(tmp_path):
+    report = record(tmp_path, FEATURES, "reset")
+    assert len({stream["context"] for stream in report["devices"][0]["streams"]}) == 2
+    assert (report["verdict"]["class"], report["trust"]["untimed"]) == ("compute", 0)
+
+
+@pytest.mark.parametrize("seconds", [0, 0.05, 0.15, 0.3])
+def test_a_program_may_end_while_the_counters_start(tmp_path, seconds):
+    report = record(tmp_path, FEATURES, "busy", str(seconds))
+    assert report["trust"]["clean_end"]
+    assert report["devices"][0]["name"]
+    if seconds and not report["devices"][0]["counters"]["samples"]:
+        assert "ended before the counters started" in " ".join(report["trust"]["caveats"])
+
+
+def test_migration_is_recorded_on_request(tmp_path):
+    report = record(tmp_path, FEATURES, "managed", unified_memory="on")
+    assert report["devices"][0]["memory"]["migrated_in_bytes"] >= 4 << 20
+
+
+def test_a_shared_gpu_gets_no_measured_verdict(tmp_path):
+    with subprocess.Popen([FEATURES, "busy", "2.5"]):
+        report = record(tmp_path, FEATURES, "busy", "1.5")
+    assert report["devices"][0]["counters"]["shared"]
+    assert report["kernels"][0]["basis"] != "measured"
+
+
+def test_the_doctor_finds_nothing_wrong():
+    output = subprocess.run([GPUPROBE, "doctor"], capture_output=True, text=True, check=True, timeout=60).stdout
+    assert "ok    counters" in output
