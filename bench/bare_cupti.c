@@ -15,7 +15,8 @@ static void CUPTIAPI lend(uint8_t **buffer, size_t *size, size_t *max_records)
     *max_records = 0;
 }
 
-static void CUPTIAPI discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+static void CUPTIAPI discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                             size_t used)
 {
     (void)context, (void)stream, (void)size, (void)used;
     free(buffer);

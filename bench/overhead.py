@@ -35,12 +35,21 @@ class Worker:
     """Is stopped between its turns, so that its tool's background work falls on itself alone."""
 
     def __init__(self, command: list[str], environment: dict[str, str] | None) -> None:
-        self.process = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
+        self.process = subprocess.Popen(
+            command,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            bufsize=1,
+        )
         self.pid = 0
 
     def wait_until_ready(self) -> None:
         assert self.process.stdout
-        self.pid = next(int(line.split()[1]) for line in self.process.stdout if line.startswith("ready "))
+        self.pid = next(
+            int(line.split()[1]) for line in self.process.stdout if line.startswith("ready ")
+        )
 
     def measure(self, workload: str) -> float:
         assert self.process.stdin and self.process.stdout
@@ -66,7 +75,13 @@ def find_nsys() -> str:
 
 def start(tool: str, command: list[str], trace: Path) -> Worker:
     if tool == "bare CUPTI":
-        return Worker(command, {**os.environ, "CUDA_INJECTION64_PATH": str(programs.BUILD / "bench" / "libbare_cupti.so")})
+        return Worker(
+            command,
+            {
+                **os.environ,
+                "CUDA_INJECTION64_PATH": str(programs.BUILD / "bench" / "libbare_cupti.so"),
+            },
+        )
     if tool == "gpuprobe":
         return Worker(command, programs.recording_to(trace))
     if tool == "nsys":
@@ -75,7 +90,14 @@ def start(tool: str, command: list[str], trace: Path) -> Worker:
     return Worker(command + ["--torch-profiler"] * (tool == "torch.profiler"), None)
 
 
-def generation(command: list[str], tools: list[str], workloads: list[str], rounds: int, trace: Path, times: Times) -> None:
+def generation(
+    command: list[str],
+    tools: list[str],
+    workloads: list[str],
+    rounds: int,
+    trace: Path,
+    times: Times,
+) -> None:
     workers = {tool: start(tool, command, trace) for tool in tools}
     try:
         for worker in workers.values():
@@ -96,14 +118,24 @@ def generation(command: list[str], tools: list[str], workloads: list[str], round
 def summarise(times: Times) -> None:
     rows = [["Median", *TOOLS, "gpuprobe adds", "of what the better peer adds"]]
     for workload, (title, scale) in WORKLOADS.items():
-        medians = {tool: statistics.median(times[workload, tool]) * scale for tool in TOOLS if times[workload, tool]}
+        medians = {
+            tool: statistics.median(times[workload, tool]) * scale
+            for tool in TOOLS
+            if times[workload, tool]
+        }
         if workload == "nvtx":
             del medians["bare CUPTI"]  # it does not see NVTX
         base = medians["untraced"]
         added = medians["gpuprobe"] - base
         peer = min(medians[tool] for tool in ("nsys", "torch.profiler") if tool in medians) - base
-        rows.append([title, *(f"{medians[tool]:.4g}" if tool in medians else "" for tool in TOOLS),
-                     "" if workload == "nvtx" else f"{added / base:+.1%}", f"{added / peer:.2f}" if peer > 0.02 * base else ""])
+        rows.append(
+            [
+                title,
+                *(f"{medians[tool]:.4g}" if tool in medians else "" for tool in TOOLS),
+                "" if workload == "nvtx" else f"{added / base:+.1%}",
+                f"{added / peer:.2f}" if peer > 0.02 * base else "",
+            ]
+        )
     programs.print_table(rows)
 
 
@@ -119,11 +151,30 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         steps, launches = Path(folder, "steps.zst"), Path(folder, "launches.zst")
         for _ in range(options.generations):
-            generation([sys.executable, str(programs.ROOT / "bench" / "steps.py")], TOOLS, names[:3], options.rounds, steps, times)
-            generation([str(programs.BUILD / "bench" / "launches")], TOOLS[:4], names[3:], options.rounds, launches, times)
-        programs.step_ms(programs.command_of("resnet.py", "--seconds", 3), programs.recording_to(steps, counters="off"))
+            generation(
+                [sys.executable, str(programs.ROOT / "bench" / "steps.py")],
+                TOOLS,
+                names[:3],
+                options.rounds,
+                steps,
+                times,
+            )
+            generation(
+                [str(programs.BUILD / "bench" / "launches")],
+                TOOLS[:4],
+                names[3:],
+                options.rounds,
+                launches,
+                times,
+            )
+        programs.step_ms(
+            programs.command_of("resnet.py", "--seconds", 3),
+            programs.recording_to(steps, counters="off"),
+        )
         trust = programs.report_of(steps)["trust"]
-    print(f"A ResNet-50 trace without counter samples: {trust['bytes'] / trust['events']:.2f} bytes an event.\n")
+    print(
+        f"A ResNet-50 trace without counter samples: {trust['bytes'] / trust['events']:.2f} bytes an event.\n"
+    )
     if options.each:
         for (workload, tool), values in times.items():
             print(workload, tool, *(f"{value * WORKLOADS[workload][1]:.3g}" for value in values))

@@ -21,19 +21,31 @@ def source_of(sample: str) -> Path:
 
 
 def command_of(sample: str, *arguments: object) -> list[str]:
-    program = [sys.executable, source_of(sample)] if sample.endswith(".py") else [BUILD / "samples" / Path(sample).stem]
+    program = (
+        [sys.executable, source_of(sample)]
+        if sample.endswith(".py")
+        else [BUILD / "samples" / Path(sample).stem]
+    )
     return [str(word) for word in (*program, *arguments)]
 
 
 def recording_to(trace: Path, **settings: str) -> dict[str, str]:
     """The environment in which a program is recorded."""
     variables = {f"GPUPROBE_{name.upper()}": value for name, value in settings.items()}
-    return {**os.environ, "CUDA_INJECTION64_PATH": str(LIBRARY), "GPUPROBE_OUTPUT": str(trace), "GPUPROBE_KEEP": "0", **variables}
+    return {
+        **os.environ,
+        "CUDA_INJECTION64_PATH": str(LIBRARY),
+        "GPUPROBE_OUTPUT": str(trace),
+        "GPUPROBE_KEEP": "0",
+        **variables,
+    }
 
 
 def step_ms(command: list[str], environment: dict[str, str] | None = None) -> float | None:
     """Runs a sample. None if it failed."""
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300, check=False)
+    done = subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=300, check=False
+    )
     found = re.search(r"step_ms=([\d.]+)", done.stdout)
     if done.returncode or not found:
         print(f"{' '.join(command)} failed: {done.stderr[-300:]}", file=sys.stderr)
@@ -42,7 +54,9 @@ def step_ms(command: list[str], environment: dict[str, str] | None = None) -> fl
 
 
 def report_of(trace: Path, *flags: str) -> Any:
-    return json.loads(subprocess.check_output([GPUPROBE, "dump", "--format", "json", *flags, trace]))
+    return json.loads(
+        subprocess.check_output([GPUPROBE, "dump", "--format", "json", *flags, trace])
+    )
 
 
 def print_table(rows: list[list[str]]) -> None:

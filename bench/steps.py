@@ -17,7 +17,10 @@ STEPS = 11
 
 
 def main() -> None:
-    steps = {name: importlib.import_module(name).build() for name in ("launch_bound", "resnet", "transformer")}
+    steps = {
+        name: importlib.import_module(name).build()
+        for name in ("launch_bound", "resnet", "transformer")
+    }
     for step in steps.values():
         for _ in range(harness.WARM_UP_STEPS):
             harness.time_step(step)
@@ -26,7 +29,9 @@ def main() -> None:
     for line in sys.stdin:
         with contextlib.ExitStack() as stack:
             if "--torch-profiler" in sys.argv:
-                stack.enter_context(torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]))
+                stack.enter_context(
+                    torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
+                )
             times = [harness.time_step(steps[line.strip()]) for _ in range(STEPS)]
         print(statistics.median(times), flush=True)
 

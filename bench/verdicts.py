@@ -7,7 +7,6 @@ import csv
 import json
 import os
 import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,7 @@ JOBS = {"transformer.py": 6, "resnet.py": 10, "decode.py": 3, "limits.cu": 2}  #
 NCU = (
     "ncu --clock-control none --cache-control none --section SpeedOfLight --section Occupancy "
     "--section LaunchStats --csv --page raw --print-kernel-base mangled --profile-from-start off "
-    "--filter-mode per-launch-config --launch-count 2"
+    "--print-units base"
 )
 ELAPSED = ".avg.pct_of_peak_sustained_elapsed"
 Key = tuple[str, tuple[int, ...], tuple[int, ...], int]
@@ -46,18 +45,35 @@ def number(text: str) -> float:
     return float(text.replace(",", ""))
 
 
-def read_reference(path: Path) -> dict[Key, Reference]:
+def read_reference(folder: Path, job: str) -> dict[Key, Reference]:
     """The launches of each kernel and shape, averaged by their time."""
-    _units, *rows = csv.DictReader(line for line in path.read_text().splitlines() if line.startswith('"'))
+    rows = []
+    for log in folder.glob(f"{job}*.csv"):
+        rows += list(
+            csv.DictReader(line for line in log.read_text().splitlines() if line.startswith('"'))
+        )[1:]
     launches = collections.defaultdict(list)
     for row in rows:
-        grid, block = (tuple(json.loads(f"[{row[size][1:-1]}]")) for size in ("Grid Size", "Block Size"))
-        shared = number(row["launch__shared_mem_per_block_static"]) + number(row["launch__shared_mem_per_block_dynamic"])
+        grid, block = (
+            tuple(json.loads(f"[{row[size][1:-1]}]")) for size in ("Grid Size", "Block Size")
+        )
+        shared = number(row["launch__shared_mem_per_block_static"]) + number(
+            row["launch__shared_mem_per_block_dynamic"]
+        )
         launches[row["Kernel Name"], grid, block, int(shared)].append(row)
-    metrics = ("sm__throughput" + ELAPSED, "gpu__compute_memory_throughput" + ELAPSED,
-               "sm__warps_active.avg.pct_of_peak_sustained_active", "sm__maximum_warps_per_active_cycle_pct")
+    metrics = (
+        "sm__throughput" + ELAPSED,
+        "gpu__compute_memory_throughput" + ELAPSED,
+        "sm__warps_active.avg.pct_of_peak_sustained_active",
+        "sm__maximum_warps_per_active_cycle_pct",
+    )
     return {
-        key: Reference(*(mean([(number(row[metric]), number(row["gpu__time_duration.sum"])) for row in same]) for metric in metrics))
+        key: Reference(
+            *(
+                mean([(number(row[metric]), number(row["gpu__time_duration.sum"])) for row in same])
+                for metric in metrics
+            )
+        )
         for key, same in launches.items()
     }
 
@@ -67,15 +83,29 @@ def mean(weighted: list[tuple[float, float]]) -> float:
     return sum(value * weight for value, weight in weighted) / total if total else float("nan")
 
 
+def key_of(kernel: Any) -> Key:
+    return (
+        kernel["mangled_name"],
+        tuple(kernel["grid"]),
+        tuple(kernel["block"]),
+        kernel["shared_bytes"],
+    )
+
+
 def pair_up(trace: Path, reference: dict[Key, Reference]) -> list[tuple[Any, Reference]]:
-    pairs = []
-    for kernel in programs.report_of(trace)["kernels"]:
-        key = (kernel["mangled_name"], tuple(kernel["grid"]), tuple(kernel["block"]), kernel["shared_bytes"])
-        if key in reference:
-            pairs.append((kernel, reference[key]))
-        elif kernel["steady_ns"]:
-            sys.exit(f"{trace}: Nsight Compute has no launch of {key}")
-    return pairs
+    kernels = programs.report_of(trace)["kernels"]
+    return [
+        (kernel, reference[key_of(kernel)])
+        for kernel in kernels
+        if kernel["steady_ns"] and key_of(kernel) in reference
+    ]
+
+
+def unprofiled(folder: Path, job: str) -> set[Key]:
+    kernels = programs.report_of(folder / f"{job}.off.zst")["kernels"]
+    return {key_of(kernel) for kernel in kernels if kernel["steady_ns"]} - set(
+        read_reference(folder, job)
+    )
 
 
 def agreement(pairs: list[tuple[Any, Reference]]) -> str:
@@ -87,35 +117,85 @@ def measured_row(pairs: list[tuple[Any, Reference]]) -> list[str]:
         return f"{mean([(abs(100 * ours - theirs), ns) for ours, theirs, ns in values if ours is not None]):.1f}"
 
     long = [pair for pair in pairs if pair[0]["mean_ns"] >= 20_000]
-    misses = [(ours["borderline"], ours["steady_ns"]) for ours, theirs in long if ours["bound"] != theirs.bound]
+    misses = [
+        (ours["borderline"], ours["steady_ns"])
+        for ours, theirs in long
+        if ours["bound"] != theirs.bound
+    ]
     return [
         agreement(long),
         agreement(pairs),
-        error([(ours["sm_throughput"], theirs.compute, ours["steady_ns"]) for ours, theirs in pairs]),
-        error([(ours["memory_throughput"], theirs.memory, ours["steady_ns"]) for ours, theirs in pairs]),
-        error([(ours["occupancy"]["achieved"], theirs.achieved, ours["steady_ns"]) for ours, theirs in pairs]),
+        error(
+            [(ours["sm_throughput"], theirs.compute, ours["steady_ns"]) for ours, theirs in pairs]
+        ),
+        error(
+            [
+                (ours["memory_throughput"], theirs.memory, ours["steady_ns"])
+                for ours, theirs in pairs
+            ]
+        ),
+        error(
+            [
+                (ours["occupancy"]["achieved"], theirs.achieved, ours["steady_ns"])
+                for ours, theirs in pairs
+            ]
+        ),
         f"{mean(misses):.0%}" if misses else "",
     ]
 
 
 def compare(folder: Path, list_misses: bool) -> None:
-    references = {job: read_reference(folder / f"{job}.csv") for job in JOBS}
+    references = {job: read_reference(folder, job) for job in JOBS}
+    for job in JOBS:
+        for key in unprofiled(folder, job):
+            print(f"{job}: left out, since Nsight Compute has no launch of it: {key}")
     for counters in ("on", "generic"):
-        rows = [[f"Counters {counters}", "Same verdict, ≥ 20 µs", "All kernels", "SM error", "Memory error", "Occupancy error", "Misses flagged borderline"]]
+        rows = [
+            [
+                f"Counters {counters}",
+                "Same verdict, ≥ 20 µs",
+                "All kernels",
+                "SM error",
+                "Memory error",
+                "Occupancy error",
+                "Misses flagged borderline",
+            ]
+        ]
         for job in JOBS:
             pairs = pair_up(folder / f"{job}.{counters}.zst", references[job])
             rows.append([job, *measured_row(pairs)])
             for ours, theirs in pairs:
                 if list_misses and ours["bound"] != theirs.bound:
-                    print(job, ours["short_name"][:50], ours["steady_ns"] // 10**6, ours["mean_ns"], ours["bound"], ours["sm_throughput"], ours["memory_throughput"], theirs)
+                    print(
+                        job,
+                        ours["short_name"][:50],
+                        ours["steady_ns"] // 10**6,
+                        ours["mean_ns"],
+                        ours["bound"],
+                        ours["sm_throughput"],
+                        ours["memory_throughput"],
+                        theirs,
+                    )
         programs.print_table(rows)
 
-    rows = [["Counters off", "Time with a verdict", "Right, of that", "Theoretical occupancy equal"]]
+    rows = [
+        ["Counters off", "Time with a verdict", "Right, of that", "Theoretical occupancy equal"]
+    ]
     for job in JOBS:
         pairs = pair_up(folder / f"{job}.off.zst", references[job])
         judged = mean([(ours["bound"] != "unknown", ours["steady_ns"]) for ours, _ in pairs])
-        equal = sum(abs(100 * ours["occupancy"]["theoretical"] - theirs.theoretical) < 0.01 for ours, theirs in pairs)
-        rows.append([job, f"{judged:.1%}", agreement([pair for pair in pairs if pair[0]["bound"] != "unknown"]), f"{equal} of {len(references[job])} shapes"])
+        equal = sum(
+            abs(100 * ours["occupancy"]["theoretical"] - theirs.theoretical) < 0.01
+            for ours, theirs in pairs
+        )
+        rows.append(
+            [
+                job,
+                f"{judged:.1%}",
+                agreement([pair for pair in pairs if pair[0]["bound"] != "unknown"]),
+                f"{equal} of {len(pairs)} shapes",
+            ]
+        )
     programs.print_table(rows)
 
 
@@ -125,10 +205,34 @@ def collect(folder: Path) -> None:
             trace = folder / f"{job}.{counters}.zst"
             if not trace.exists():
                 length = {"on": seconds, "generic": seconds / 2, "off": 1.5}[counters]
-                programs.step_ms(programs.command_of(job, "--seconds", length), programs.recording_to(trace, counters=counters))
-        log = folder / f"{job}.csv"
-        if not log.exists():
-            subprocess.run([*NCU.split(), "--print-units", "base", "--log-file", log, *programs.command_of(job, "--profile")], check=True, stdout=subprocess.DEVNULL)
+                programs.step_ms(
+                    programs.command_of(job, "--seconds", length),
+                    programs.recording_to(trace, counters=counters),
+                )
+        # Nsight Compute takes 0.4 s a launch, so it gets two of each shape. Its filter takes no
+        # account of names, so a second run gets every launch of the kernels that it passed over.
+        profile(
+            folder / f"{job}.csv", job, "--filter-mode", "per-launch-config", "--launch-count", "2"
+        )
+        names = "|".join(sorted({key[0] for key in unprofiled(folder, job)}))
+        if names:
+            profile(
+                folder / f"{job}.rest.csv",
+                job,
+                "--kernel-name-base",
+                "mangled",
+                "--kernel-name",
+                f"regex:^({names})$",
+            )
+
+
+def profile(log: Path, job: str, *filters: str) -> None:
+    if not log.exists():
+        subprocess.run(
+            [*NCU.split(), *filters, "--log-file", log, *programs.command_of(job, "--profile")],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
 
 
 def sampler_seconds(pid: int) -> float:
@@ -143,7 +247,10 @@ def watch(folder: Path, counters: str, seconds: int) -> tuple[float, float, floa
     """The counter thread's share of a core after the first quarter of the job, the job's peak
     memory in MiB, and the seconds from CUDA's start to the steady state."""
     trace = folder / f"cost.{counters}.zst"
-    job = subprocess.Popen(programs.command_of("resnet.py", "--seconds", seconds), env=programs.recording_to(trace, counters=counters))
+    job = subprocess.Popen(
+        programs.command_of("resnet.py", "--seconds", seconds),
+        env=programs.recording_to(trace, counters=counters),
+    )
     time.sleep(seconds / 4)
     before = sampler_seconds(job.pid) if counters == "on" else 0
     time.sleep(seconds * 3 / 4)
@@ -156,12 +263,14 @@ def watch(folder: Path, counters: str, seconds: int) -> tuple[float, float, floa
 def measure_cost(folder: Path) -> None:
     _, memory_off, start_off = watch(folder, "off", 2)
     core, memory_on, start_on = watch(folder, "on", 120)
-    programs.print_table([
-        ["Two minutes of resnet.py", "Counters on", "Counters off"],
-        ["counter thread after the first 30 s", f"{core:.1%} of a core", ""],
-        ["peak host memory", f"{memory_on:.0f} MiB", f"{memory_off:.0f} MiB"],
-        ["from CUDA's start to the steady state", f"{start_on:.2f} s", f"{start_off:.2f} s"],
-    ])
+    programs.print_table(
+        [
+            ["Two minutes of resnet.py", "Counters on", "Counters off"],
+            ["counter thread after the first 30 s", f"{core:.1%} of a core", ""],
+            ["peak host memory", f"{memory_on:.0f} MiB", f"{memory_off:.0f} MiB"],
+            ["from CUDA's start to the steady state", f"{start_on:.2f} s", f"{start_off:.2f} s"],
+        ]
+    )
 
 
 def main() -> None:

@@ -88,9 +88,13 @@ static const char *parse_count(const char *text, const char *words, gp_setting_c
 static const char *parse_duration(const char *text, const char *words, gp_setting_duration *out)
 {
     (void)words;
-    static const struct unit units[] = {
-        {"ns", 1},           {"us|µs|μs", GP_US},       {"ms", GP_MS}, {"|s|sec", GP_SECOND},
-        {"m|min", 60 * GP_SECOND}, {"h", 3600 * GP_SECOND}, {0}};
+    static const struct unit units[] = {{"ns", 1},
+                                        {"us|µs|μs", GP_US},
+                                        {"ms", GP_MS},
+                                        {"|s|sec", GP_SECOND},
+                                        {"m|min", 60 * GP_SECOND},
+                                        {"h", 3600 * GP_SECOND},
+                                        {0}};
     if (!parse_quantity(text, units, out))
         return "a time such as 10us, 500ms, 30s or 5min";
     if (out == &gp_settings.sample_interval && (*out < GP_US || *out > GP_MS))

@@ -194,9 +194,10 @@ enum gp_kind { GP_KINDS(GP_X) GP_KIND_COUNT };
 
 /* Every field is a uint64_t, so that a record can also be walked as an array of them. */
 #define GP_MEMBER(name, coding) uint64_t name;
-#define GP_X(name, role, key) \
-    struct gp_##name {        \
-        GP_FIELDS_##name(GP_MEMBER)};
+#define GP_X(name, role, key)       \
+    struct gp_##name {              \
+        GP_FIELDS_##name(GP_MEMBER) \
+    };
 GP_KINDS(GP_X)
 GP_X(operation, , )
 #undef GP_X

@@ -10,7 +10,8 @@
 
 #include <stdlib.h>
 
-/* Brings CUPTI's times onto our clock. Zero means "not timed", and a time in the future is as bad. */
+/* Brings CUPTI's times onto our clock. Zero means "not timed", and a time in the future is as bad.
+ */
 static bool take_times(uint64_t *start, uint64_t *end)
 {
     static uint64_t horizon;
@@ -34,8 +35,9 @@ static bool add_operation(struct gp_frame *frame, enum gp_kind kind, void *recor
     if (timed)
         gp_frame_add(frame, kind, record);
     else
-        gp_frame_add(frame, GP_KIND_untimed,
-                     &(struct gp_untimed){gp_now(), operation->stream, operation->correlation, shape});
+        gp_frame_add(
+            frame, GP_KIND_untimed,
+            &(struct gp_untimed){gp_now(), operation->stream, operation->correlation, shape});
     return timed;
 }
 
@@ -59,7 +61,8 @@ static void record_kernel(struct gp_frame *frame, const CUpti_ActivityKernel9 *f
         .registers = from->registersPerThread,
         .static_shared = (uint32_t)from->staticSharedMemory,
         .dynamic_shared = (uint32_t)from->dynamicSharedMemory,
-        .carveout = from->isSharedMemoryCarveoutRequested ? from->sharedMemoryCarveoutRequested + 1u : 0,
+        .carveout =
+            from->isSharedMemoryCarveoutRequested ? from->sharedMemoryCarveoutRequested + 1u : 0,
         .cache_preference = from->cacheConfig.config.requested,
         .shared_executed = from->sharedMemoryExecuted,
         .max_clusters = from->clusterX ? from->maxActiveClusters : 0,
@@ -71,7 +74,8 @@ static void record_kernel(struct gp_frame *frame, const CUpti_ActivityKernel9 *f
     uint64_t identity = gp_hash(&shape, sizeof shape);
     shape.name = gp_frame_text(frame, from->name);
 
-    struct gp_kernel kernel = {OPERATION_OF(from), .shape = gp_frame_define(frame, GP_KIND_shape, &shape)};
+    struct gp_kernel kernel = {OPERATION_OF(from),
+                               .shape = gp_frame_define(frame, GP_KIND_shape, &shape)};
     if (add_operation(frame, GP_KIND_kernel, &kernel, STREAM_OF(from), kernel.shape))
         gp_coverage_kernel(from->deviceId, identity, kernel.start, kernel.end);
 }
@@ -125,13 +129,15 @@ static enum gp_direction direction_of(unsigned kind)
 
 static void record_copy(struct gp_frame *frame, const CUpti_ActivityMemcpy5 *from)
 {
-    struct gp_copy copy = {COPY_OF(from), .from_device = from->deviceId, .to_device = from->deviceId};
+    struct gp_copy copy = {COPY_OF(from), .from_device = from->deviceId,
+                           .to_device = from->deviceId};
     add_operation(frame, GP_KIND_copy, &copy, STREAM_OF(from), 0);
 }
 
 static void record_peer_copy(struct gp_frame *frame, const CUpti_ActivityMemcpyPtoP4 *from)
 {
-    struct gp_copy copy = {COPY_OF(from), .from_device = from->srcDeviceId, .to_device = from->dstDeviceId};
+    struct gp_copy copy = {COPY_OF(from), .from_device = from->srcDeviceId,
+                           .to_device = from->dstDeviceId};
     add_operation(frame, GP_KIND_copy, &copy, STREAM_OF(from), 0);
 }
 
@@ -143,10 +149,12 @@ static void record_fill(struct gp_frame *frame, const CUpti_ActivityMemset4 *fro
 
 static void record_call(struct gp_frame *frame, const CUpti_ActivityAPI *from)
 {
-    const struct gp_call_kind *kind = gp_call_kind(
-        from->kind == CUPTI_ACTIVITY_KIND_DRIVER ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API,
-        from->cbid);
-    struct gp_call call = {from->start, from->end, from->threadId, 0, from->correlationId, from->returnValue};
+    const struct gp_call_kind *kind =
+        gp_call_kind(from->kind == CUPTI_ACTIVITY_KIND_DRIVER ? CUPTI_CB_DOMAIN_DRIVER_API
+                                                              : CUPTI_CB_DOMAIN_RUNTIME_API,
+                     from->cbid);
+    struct gp_call call = {from->start, from->end,           from->threadId,
+                           0,           from->correlationId, from->returnValue};
     if (kind->use == GP_CALL_IGNORED || !take_times(&call.start, &call.end))
         return;
     call.name = gp_frame_text(frame, kind->name);
@@ -170,9 +178,11 @@ static void record_allocation(struct gp_frame *frame, const CUpti_ActivityMemory
         gp_frame_add(frame, GP_KIND_allocation, &allocation);
 }
 
-static void record_migration(struct gp_frame *frame, const CUpti_ActivityUnifiedMemoryCounter2 *from)
+static void record_migration(struct gp_frame *frame,
+                             const CUpti_ActivityUnifiedMemoryCounter2 *from)
 {
-    bool download = from->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
+    bool download =
+        from->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
     struct gp_migration migration = {from->start, from->end, download ? from->srcId : from->dstId,
                                      download ? GP_DOWNLOAD : GP_UPLOAD, from->value};
     if (take_times(&migration.start, &migration.end))
@@ -202,8 +212,9 @@ static void record_context(struct gp_frame *frame, const CUpti_ActivityContext *
 
 static void record_stream(struct gp_frame *frame, const CUpti_ActivityStream *from)
 {
-    gp_frame_add(frame, GP_KIND_stream_info,
-                 &(struct gp_stream_info){from->contextId, from->streamId, from->priority, from->flag});
+    gp_frame_add(
+        frame, GP_KIND_stream_info,
+        &(struct gp_stream_info){from->contextId, from->streamId, from->priority, from->flag});
 }
 
 void gp_activity_record(const CUpti_Activity *activity)

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* By name, not by id, so that calls that a later CUDA adds are chosen too. The first match holds. */
+/* By name, not by id, so that calls that a later CUDA adds are chosen too. The first match holds.
+ */
 static const struct {
     const char *pattern;
     enum gp_call_use use;

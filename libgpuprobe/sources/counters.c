@@ -93,9 +93,12 @@ static void explain(struct device *device, CUptiResult result)
 static void record_sampler(const struct device *device)
 {
     const struct gp_pm *pm = &device->pm;
-    struct gp_sampler record = {pm->device, GP_POSTED(pm->chip), GP_POSTED(pm->set->name),
+    struct gp_sampler record = {pm->device,
+                                GP_POSTED(pm->chip),
+                                GP_POSTED(pm->set->name),
                                 gp_metric_set_checked(pm->set, pm->chip),
-                                .cpu_ns = gp_clock_read(CLOCK_THREAD_CPUTIME_ID), .bursts = device->bursts};
+                                .cpu_ns = gp_clock_read(CLOCK_THREAD_CPUTIME_ID),
+                                .bursts = device->bursts};
     for (size_t i = 0; i < pm->name_count; i++)
         record.metrics |= 1u << pm->set->metrics[i].field;
     gp_post(GP_KIND_sampler, &record);
@@ -131,7 +134,8 @@ static void burst(struct device *device, bool dense)
 {
     CUptiResult result = make_ready(device);
     if (!result && device->pm.sampler && !worker.stopping) {
-        result = gp_pm_burst(&device->pm, dense ? DENSE_SAMPLES : RARE_SAMPLES, wait_out_burst, keep_sample);
+        result = gp_pm_burst(&device->pm, dense ? DENSE_SAMPLES : RARE_SAMPLES, wait_out_burst,
+                             keep_sample);
         if (!result && (!device->bursts++ || device->failures))
             gp_post_notice("counters", false, "%s", "");
         if (!result)
@@ -150,7 +154,8 @@ static void burst(struct device *device, bool dense)
 static bool serve(struct device *device, bool affordable)
 {
     uint64_t now = gp_now(), quiet = now - device->last_burst;
-    bool usable = affordable && device->contexts > 0 && device->failures < MAX_FAILURES && now >= device->retry_at;
+    bool usable = affordable && device->contexts > 0 && device->failures < MAX_FAILURES &&
+                  now >= device->retry_at;
     bool dense = gp_coverage_lacking(device->pm.device);
     if (usable && (dense || !device->bursts || quiet > RARE_PERIOD)) {
         burst(device, dense);
@@ -197,10 +202,12 @@ void gp_counters_start(void (*loaded)(void))
     if (!gp_settings.counters) {
         gp_post_notice("counters", false, "GPUPROBE_COUNTERS is off.");
     } else if (!gp_cupti.has_counters) {
-        gp_post_notice("counters", false, "this CUPTI cannot sample counters; CUDA 12.6 and later can.");
+        gp_post_notice("counters", false,
+                       "this CUPTI cannot sample counters; CUDA 12.6 and later can.");
     } else {
-        gp_post_notice("counters", false, "the program ended before the counters started, which "
-                                          "takes about a second. Run it for longer.");
+        gp_post_notice("counters", false,
+                       "the program ended before the counters started, which "
+                       "takes about a second. Run it for longer.");
         gp_worker_start(&worker, "gpuprobe-count", run);
     }
 }

@@ -10,7 +10,7 @@
 #define ENOUGH_TIME (15 * GP_MS)
 
 /* Bursts are wanted while more than 1 part in this of the latest kernel time lacks them. */
-#define TOLERANCE 100
+#define TOLERANCE 200
 
 #define EPOCH (150 * GP_MS)
 #define STALE GP_SECOND
@@ -73,7 +73,8 @@ void gp_coverage_kernel(uint32_t id, uint64_t identity, uint64_t start, uint64_t
     uint64_t *covered = covered_time_of(gp_hash(key, sizeof key) | 1);
     for (const struct burst *burst = device->bursts; burst < device->bursts + BURSTS; burst++)
         if (burst->start < end && start < burst->end)
-            *covered += (end < burst->end ? end : burst->end) - (start > burst->start ? start : burst->start);
+            *covered += (end < burst->end ? end : burst->end) -
+                        (start > burst->start ? start : burst->start);
 
     device->total += duration;
     if (*covered < ENOUGH_TIME && *covered < duration * ENOUGH_LAUNCHES - duration / 4)

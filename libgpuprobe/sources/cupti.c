@@ -5,8 +5,8 @@
 #include "store/writer.h"
 
 #include <glob.h>
-#include <link.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,9 +60,9 @@ static void *open_release(int major)
     int folder = started_as ? (int)(basename(started_as) - started_as) : 0;
     snprintf(program, sizeof program, "%.*s..", folder, folder ? started_as : "");
     snprintf(user, sizeof user, "%s/.local", home ? home : "");
-    const char *roots[] = {getenv("CUDA_HOME"),   getenv("CUDA_PATH"),    "/usr/local/cuda*",
-                           "/opt/cuda",           getenv("VIRTUAL_ENV"),  getenv("CONDA_PREFIX"),
-                           folder ? program : NULL, user};
+    const char *roots[] = {
+        getenv("CUDA_HOME"),   getenv("CUDA_PATH"),    "/usr/local/cuda*",      "/opt/cuda",
+        getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"), folder ? program : NULL, user};
     for (size_t i = 0; !library && i < sizeof roots / sizeof *roots; i++)
         for (size_t k = 0; !library && roots[i] && k < sizeof layouts / sizeof *layouts; k++)
             library = open_under(roots[i], layouts[k], major);
@@ -75,8 +75,8 @@ static void *open_override(const char *path)
     for (int major = 13; !library && major >= 12; major--)
         library = open_under(path, ".", major);
     if (!library && !(library = dlopen(path, GP_OPEN_FLAGS)))
-        gp_post_notice("tracing", true, "the GPU is not traced: GPUPROBE_CUPTI cannot be loaded (%s).",
-                       dlerror());
+        gp_post_notice("tracing", true,
+                       "the GPU is not traced: GPUPROBE_CUPTI cannot be loaded (%s).", dlerror());
     return library;
 }
 
@@ -92,10 +92,11 @@ static void *open_cupti(void)
     for (int major = newest; !library && major >= 12; major--)
         library = open_release(major);
     if (!library)
-        gp_post_notice("tracing", true,
-                       "the GPU is not traced: no libcupti.so.%d was found. Install it (pip install "
-                       "nvidia-cuda-cupti%s) or set GPUPROBE_CUPTI to its path.",
-                       newest, newest == 12 ? "-cu12" : "");
+        gp_post_notice(
+            "tracing", true,
+            "the GPU is not traced: no libcupti.so.%d was found. Install it (pip install "
+            "nvidia-cuda-cupti%s) or set GPUPROBE_CUPTI to its path.",
+            newest, newest == 12 ? "-cu12" : "");
     return library;
 }
 
@@ -121,14 +122,16 @@ bool gp_cupti_load(void)
     if (missing) {
         gp_post_notice("tracing", true,
                        "the GPU is not traced: %s has no %s. Set GPUPROBE_CUPTI to a libcupti of "
-                       "CUDA 12.1 to 13.x.", path, missing);
+                       "CUDA 12.1 to 13.x.",
+                       path, missing);
         return false;
     }
     if (gp_cupti.cuptiGetVersion(&gp_cupti.version) || gp_cupti.version < GP_CUPTI_12_1 ||
         gp_cupti.version >= GP_CUPTI_14_0) {
         gp_post_notice("tracing", true,
                        "the GPU is not traced: %s has API version %u, whose records are not known. "
-                       "Set GPUPROBE_CUPTI to a libcupti of CUDA 12.1 to 13.x.", path, gp_cupti.version);
+                       "Set GPUPROBE_CUPTI to a libcupti of CUDA 12.1 to 13.x.",
+                       path, gp_cupti.version);
         return false;
     }
     gp_cupti.has_counters &= gp_cupti.version >= GP_CUPTI_12_6;
@@ -145,12 +148,15 @@ const char *gp_cupti_error(CUptiResult result)
 bool gp_cupti_vital(CUptiResult result, const char *step)
 {
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-        gp_post_notice("tracing", true,
-                       "the GPU is not traced: another profiler is already attached. Run without it.");
+        gp_post_notice(
+            "tracing", true,
+            "the GPU is not traced: another profiler is already attached. Run without it.");
     else if (result)
-        gp_post_notice("tracing", true,
-                       "the GPU is not traced: %s failed with %s. Check that CUPTI is no newer than "
-                       "the driver; `gpuprobe doctor` shows both.", step, gp_cupti_error(result));
+        gp_post_notice(
+            "tracing", true,
+            "the GPU is not traced: %s failed with %s. Check that CUPTI is no newer than "
+            "the driver; `gpuprobe doctor` shows both.",
+            step, gp_cupti_error(result));
     return !result;
 }
 
@@ -162,4 +168,3 @@ void gp_cupti_partial(CUptiResult result, const char *what)
                        gp_cupti_error(result));
     told |= result != CUPTI_SUCCESS;
 }
-

@@ -57,7 +57,8 @@ static void format_uuid(char *out, const CUuuid *uuid)
 void gp_driver_record_device(uint32_t id)
 {
     CUdevice device;
-    if (!loaded || id >= GP_MAX_DEVICES || recorded >> id & 1 || driver.cuDeviceGet(&device, (int)id))
+    if (!loaded || id >= GP_MAX_DEVICES || recorded >> id & 1 ||
+        driver.cuDeviceGet(&device, (int)id))
         return;
     char name[256] = "";
     CUuuid uuid;

@@ -9,7 +9,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* The innermost launcher comes first: torchrun runs under mpirun or srun, and mpirun under Slurm. */
+/* The innermost launcher comes first: torchrun runs under mpirun or srun, and mpirun under Slurm.
+ */
 static const struct {
     const char *rank, *world[2];
 } launchers[] = {
@@ -23,9 +24,9 @@ static const struct {
 
 /* The environment holds secrets, so only these few variables are recorded. */
 static const char *const variables[] = {
-    "LOCAL_RANK",   "GROUP_RANK",   "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID",
-    "SLURM_NODEID", "SLURM_NNODES", "SLURM_CPUS_PER_TASK",        "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
+    "LOCAL_RANK",          "GROUP_RANK",      "OMPI_COMM_WORLD_LOCAL_RANK",
+    "SLURM_LOCALID",       "SLURM_NODEID",    "SLURM_NNODES",
+    "SLURM_CPUS_PER_TASK", "OMP_NUM_THREADS", "MKL_NUM_THREADS",
 };
 
 static long number_in(const char *variable)

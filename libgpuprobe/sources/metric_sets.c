@@ -2,15 +2,34 @@
 
 #include <fnmatch.h>
 
-#define M(field, name) {GP_METRIC_##field, name ".avg.pct_of_peak_sustained_elapsed"}
+#define M(field, name)                                               \
+    {                                                                \
+        GP_METRIC_##field, name ".avg.pct_of_peak_sustained_elapsed" \
+    }
 
-#define GENERIC M(dram, "dram__read_throughput"), M(dram, "dram__write_throughput"), M(l2, "lts__t_sectors"), \
-    M(l1, "l1tex__data_pipe_lsu_wavefronts"), M(active, "sm__cycles_active"), M(issue, "sm__inst_executed_realtime"), \
-    M(tensor, "sm__pipe_tensor_cycles_active_realtime")
+#define GENERIC                                                                                   \
+    M(dram, "dram__read_throughput"), M(dram, "dram__write_throughput"), M(l2, "lts__t_sectors"), \
+        M(l1, "l1tex__data_pipe_lsu_wavefronts"), M(active, "sm__cycles_active"),                 \
+        M(issue, "sm__inst_executed_realtime"),                                                   \
+        M(tensor, "sm__pipe_tensor_cycles_active_realtime")
+
+#define BLACKWELL                                                                               \
+    M(dram, "FBSP.TriageCompute.dram__throughput"), M(l2, "LTS.TriageCompute.lts__throughput"), \
+        M(l1, "SM_A.TriageCompute.l1tex__throughput"),                                          \
+        M(active, "TPC.TriageCompute.sm__cycles_active"),                                       \
+        M(warps, "TPC.TriageCompute.tpc__warps_active_shader_cs_realtime"),                     \
+        M(issue, "TPC.TriageCompute.sm__inst_executed_realtime"),                               \
+        M(tensor, "TPC.TriageCompute.sm__pipe_tensor_cycles_active_realtime"),                  \
+        M(fp32, "TPC.TriageCompute.sm__pipe_fma_cycles_active_realtime"),                       \
+        M(alu, "TPC.TriageCompute.sm__inst_executed_pipe_alu_realtime"),                        \
+        M(special, "SM_A.TriageCompute.sm__inst_executed_pipe_xu_realtime"),                    \
+        M(shared, "SM_A.TriageCompute.l1tex__data_pipe_lsu_wavefronts_mem_shared")
 
 /* tpc__warps_active_realtime looks like the metric for occupancy, but it doubles and wraps. */
 static const struct gp_metric_set sets[] = {
-    {"turing", "TU*", "",
+    {"turing",
+     "TU*",
+     "",
      {
          M(sm, "SM.TriageA.sm__throughput"),
          M(dram, "FBPA.TriageA.dramc__throughput"),
@@ -25,7 +44,9 @@ static const struct gp_metric_set sets[] = {
          M(shared, "SM.TriageA.l1tex__data_pipe_lsu_wavefronts_mem_shared"),
      }},
     /* Here SM throughput would leave no room for the L1 or the tensor pipe. */
-    {"ampere-ada", "@(GA10[2-7]|AD10?)", "",
+    {"ampere-ada",
+     "@(GA10[2-7]|AD10?)",
+     "",
      {
          M(dram, "FBSP.TriageAC.dramc__throughput"),
          M(l2, "LTS.TriageAC.lts__throughput"),
@@ -37,7 +58,9 @@ static const struct gp_metric_set sets[] = {
          M(alu, "SM_A.TriageAC.sm__inst_executed_pipe_alu_realtime"),
          M(shared, "SM_A.TriageAC.l1tex__data_pipe_lsu_wavefronts_mem_shared_realtime"),
      }},
-    {"hopper", "GH100", "GH100",
+    {"hopper",
+     "GH100",
+     "GH100",
      {
          M(sm, "TriageCompute.sm__throughput"),
          M(dram, "FBSP.TriageCompute.dramc__throughput"),
@@ -53,25 +76,17 @@ static const struct gp_metric_set sets[] = {
          M(special, "SM_A.TriageCompute.sm__inst_executed_pipe_xu_realtime"),
          M(shared, "SM_A.TriageCompute.l1tex__data_pipe_lsu_wavefronts_mem_shared"),
      }},
-    {"blackwell", "GB1[01][02]", "",
-     {
-         M(sm, "TriageCompute.sm__throughput"),
-         M(dram, "FBSP.TriageCompute.dram__throughput"),
-         M(l2, "LTS.TriageCompute.lts__throughput"),
-         M(l1, "SM_A.TriageCompute.l1tex__throughput"),
-         M(active, "TPC.TriageCompute.sm__cycles_active"),
-         M(warps, "TPC.TriageCompute.tpc__warps_active_shader_cs_realtime"),
-         M(issue, "TPC.TriageCompute.sm__inst_executed_realtime"),
-         M(tensor, "TPC.TriageCompute.sm__pipe_tensor_cycles_active_realtime"),
-         M(fp64, "TPC.TriageCompute.sm__pipe_fp64_cycles_active_realtime"),
-         M(fp32, "TPC.TriageCompute.sm__pipe_fma_cycles_active_realtime"),
-         M(alu, "TPC.TriageCompute.sm__inst_executed_pipe_alu_realtime"),
-         M(special, "SM_A.TriageCompute.sm__inst_executed_pipe_xu_realtime"),
-         M(shared, "SM_A.TriageCompute.l1tex__data_pipe_lsu_wavefronts_mem_shared"),
-     }},
+    {"blackwell",
+     "GB10[02]",
+     "",
+     {BLACKWELL, M(sm, "TriageCompute.sm__throughput"),
+      M(fp64, "TPC.TriageCompute.sm__pipe_fp64_cycles_active_realtime")}},
+    {"blackwell-ultra", "GB11?", "", {BLACKWELL}},
     /* For chips with no triage group. These have no SM throughput as such, so the reader takes the
      * busiest pipe; each has as many pipes as fit in its one pass. */
-    {"a100", "GA100", "",
+    {"a100",
+     "GA100",
+     "",
      {
          GENERIC,
          M(warps, "sm__warps_active_shader_cs_realtime"),
@@ -81,7 +96,9 @@ static const struct gp_metric_set sets[] = {
          M(alu, "sm__inst_executed_pipe_alu_realtime"),
      }},
     {"blackwell-rtx", "GB2*", "", {GENERIC, M(warps, "tpc__warps_active_shader_cs_realtime")}},
-    {"generic", "*", "GH100",
+    {"generic",
+     "*",
+     "GH100",
      {
          GENERIC,
          M(warps, "sm__warps_active_shader_cs_realtime"),

@@ -45,7 +45,8 @@ static void read_build_id(char *out, const uint8_t *notes, size_t size, size_t a
         const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
         size_t content = (at + sizeof *note + note->n_namesz + alignment - 1) & -alignment;
         at = (content + note->n_descsz + alignment - 1) & -alignment;
-        if (note->n_type == NT_GNU_BUILD_ID && note->n_descsz <= MAX_BUILD_ID && content + note->n_descsz <= size)
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_descsz <= MAX_BUILD_ID &&
+            content + note->n_descsz <= size)
             for (size_t i = 0; i < note->n_descsz; i++)
                 snprintf(out + 2 * i, 3, "%02x", notes[content + i]);
     }
@@ -63,17 +64,20 @@ static int add_module(struct dl_phdr_info *info, size_t size, void *first)
         *(bool *)first = false;
     }
     struct module module = {.start = UINTPTR_MAX, .bias = info->dlpi_addr};
-    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++) {
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++) {
         uintptr_t start = info->dlpi_addr + part->p_vaddr;
         if (part->p_type == PT_NOTE)
-            read_build_id(module.build_id, (const uint8_t *)start, part->p_memsz, part->p_align == 8 ? 8 : 4);
+            read_build_id(module.build_id, (const uint8_t *)start, part->p_memsz,
+                          part->p_align == 8 ? 8 : 4);
         if (part->p_type == PT_LOAD && start < module.start)
             module.start = start;
         if (part->p_type == PT_LOAD && start + part->p_memsz > module.end)
             module.end = start + part->p_memsz;
     }
-    module.path = *info->dlpi_name == '/' ? strdup(info->dlpi_name)
-                                          : realpath(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", NULL);
+    module.path = *info->dlpi_name == '/'
+                      ? strdup(info->dlpi_name)
+                      : realpath(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", NULL);
     module.profiler = ((uintptr_t)&count >= module.start && (uintptr_t)&count < module.end) ||
                       strstr(info->dlpi_name, "libcupti.");
     modules[count++] = module;

@@ -107,8 +107,9 @@ static void *spill(const void *text, size_t size)
 }
 
 /* The text is copied now, since the caller may free it as soon as we return. */
-__attribute__((always_inline)) static inline void send(enum gp_nvtx_action action, const struct gp_nvtx_domain *domain,
-                        uint64_t id, struct label label)
+__attribute__((always_inline)) static inline void send(enum gp_nvtx_action action,
+                                                       const struct gp_nvtx_domain *domain,
+                                                       uint64_t id, struct label label)
 {
     if (!recording())
         return;
@@ -117,12 +118,14 @@ __attribute__((always_inline)) static inline void send(enum gp_nvtx_action actio
                                                : strlen(label.text);
     bool inside = size <= INLINE_TEXT;
     if (inside && !label.attributes && label.form == GP_NVTX_BYTES && id <= UINT32_MAX) {
-        struct gp_nvtx_brief *brief = gp_queue_reserve(gp_nvtx_ranges_receive_brief, sizeof *brief + size);
+        struct gp_nvtx_brief *brief =
+            gp_queue_reserve(gp_nvtx_ranges_receive_brief, sizeof *brief + size);
         if (!brief)
             return;
         if (size)
             memcpy(brief + 1, label.text, size);
-        *brief = (struct gp_nvtx_brief){gp_now(), (uint32_t)id, (uint16_t)size, domain ? domain->index : 0, (uint8_t)action};
+        *brief = (struct gp_nvtx_brief){gp_now(), (uint32_t)id, (uint16_t)size,
+                                        domain ? domain->index : 0, (uint8_t)action};
         gp_queue_commit(brief);
         return;
     }
@@ -130,8 +133,10 @@ __attribute__((always_inline)) static inline void send(enum gp_nvtx_action actio
         gp_queue_reserve(gp_nvtx_ranges_receive, sizeof *event + (inside ? size : 0));
     if (!event)
         return;
-    *event = (struct gp_nvtx_event){.id = id, .domain = domain ? domain->index : 0,
-                                    .action = (uint8_t)action, .form = (uint8_t)label.form,
+    *event = (struct gp_nvtx_event){.id = id,
+                                    .domain = domain ? domain->index : 0,
+                                    .action = (uint8_t)action,
+                                    .form = (uint8_t)label.form,
                                     .size = (uint32_t)size};
     if (label.form == GP_NVTX_REGISTERED)
         event->outside = (void *)label.text;
@@ -189,22 +194,22 @@ static int mark(const struct gp_nvtx_domain *domain, struct label label)
 }
 
 /* Each of push, start and mark comes in four forms. */
-#define FORMS(type, verb)                                                                         \
-    static type verb##_ascii(const char *text)                                                    \
-    {                                                                                             \
-        return verb(NULL, ascii(text));                                                           \
-    }                                                                                             \
-    static type verb##_wide(const wchar_t *text)                                                  \
-    {                                                                                             \
-        return verb(NULL, wide(text));                                                            \
-    }                                                                                             \
-    static type domain_##verb(const struct gp_nvtx_domain *domain, const nvtxEventAttributes_t *a)\
-    {                                                                                             \
-        return verb(domain, described(a));                                                        \
-    }                                                                                             \
-    static type verb##_described(const nvtxEventAttributes_t *attributes)                         \
-    {                                                                                             \
-        return domain_##verb(NULL, attributes);                                                   \
+#define FORMS(type, verb)                                                                          \
+    static type verb##_ascii(const char *text)                                                     \
+    {                                                                                              \
+        return verb(NULL, ascii(text));                                                            \
+    }                                                                                              \
+    static type verb##_wide(const wchar_t *text)                                                   \
+    {                                                                                              \
+        return verb(NULL, wide(text));                                                             \
+    }                                                                                              \
+    static type domain_##verb(const struct gp_nvtx_domain *domain, const nvtxEventAttributes_t *a) \
+    {                                                                                              \
+        return verb(domain, described(a));                                                         \
+    }                                                                                              \
+    static type verb##_described(const nvtxEventAttributes_t *attributes)                          \
+    {                                                                                              \
+        return domain_##verb(NULL, attributes);                                                    \
     }
 FORMS(int, push)
 FORMS(nvtxRangeId_t, start)
@@ -214,8 +219,9 @@ static void name(enum gp_subject subject, uint64_t id, const struct gp_nvtx_doma
                  const char *text)
 {
     if (recording())
-        gp_post(GP_KIND_name, &(struct gp_name){subject, id, GP_POSTED(domain ? domain->name : NULL),
-                                                GP_POSTED(text)});
+        gp_post(GP_KIND_name,
+                &(struct gp_name){subject, id, GP_POSTED(domain ? domain->name : NULL),
+                                  GP_POSTED(text)});
 }
 
 static void name_domain_category(const struct gp_nvtx_domain *domain, uint32_t id, const char *text)
@@ -247,12 +253,13 @@ static const char *register_string(const void *domain, const char *text)
 }
 
 /* The wide twins of the calls that are not hot. */
-#define NARROWED(wide_text, statement)                                     \
+#define NARROWED(wide_text, statement)                                           \
     char *text = gp_nvtx_narrow(wide_text, (wide_text) ? wcslen(wide_text) : 0); \
-    statement;                                                             \
+    statement;                                                                   \
     free(text)
 
-static void name_domain_category_wide(const struct gp_nvtx_domain *domain, uint32_t id, const wchar_t *w)
+static void name_domain_category_wide(const struct gp_nvtx_domain *domain, uint32_t id,
+                                      const wchar_t *w)
 {
     NARROWED(w, name_domain_category(domain, id, text));
 }
@@ -284,8 +291,10 @@ static const struct gp_nvtx_domain *create_domain_wide(const wchar_t *w)
     return domain;
 }
 
-#define SLOT(module, call, function) \
-    {NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##call, (NvtxFunctionPointer)(function)}
+#define SLOT(module, call, function)                                                          \
+    {                                                                                         \
+        NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##call, (NvtxFunctionPointer)(function) \
+    }
 
 static const struct {
     NvtxCallbackModule module;

@@ -37,7 +37,8 @@ static void track(const struct gp_nvtx *event)
         open_ranges[open_count++] = *event;
 }
 
-static uint64_t text_of(struct gp_frame *frame, const struct gp_nvtx_event *event, const void *inside)
+static uint64_t text_of(struct gp_frame *frame, const struct gp_nvtx_event *event,
+                        const void *inside)
 {
     if (event->form == GP_NVTX_REGISTERED)
         return gp_frame_text(frame, event->outside);
@@ -85,7 +86,9 @@ void gp_nvtx_ranges_receive(const void *message, uint32_t thread)
 void gp_nvtx_ranges_receive_brief(const void *message, uint32_t thread)
 {
     const struct gp_nvtx_brief *brief = message;
-    record(&(struct gp_nvtx_event){brief->time, brief->id, .size = brief->size, .domain = brief->domain, .action = brief->action}, brief + 1, thread);
+    record(&(struct gp_nvtx_event){brief->time, brief->id, .size = brief->size,
+                                   .domain = brief->domain, .action = brief->action},
+           brief + 1, thread);
 }
 
 void gp_nvtx_ranges_restate(struct gp_frame *frame, const struct gp_frame *previous)

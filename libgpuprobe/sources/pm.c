@@ -41,7 +41,8 @@ CUptiResult gp_pm_prepare(struct gp_pm *pm, bool generic)
 
     PARAMS(CUpti_Profiler_Host_Initialize_Params, host,
            .profilerType = CUPTI_PROFILER_TYPE_PM_SAMPLING, .pChipName = pm->chip);
-    host.structSize = CUPTI_PROFILER_STRUCT_SIZE(CUpti_Profiler_Host_Initialize_Params, pHostObject);
+    host.structSize =
+        CUPTI_PROFILER_STRUCT_SIZE(CUpti_Profiler_Host_Initialize_Params, pHostObject);
     TRY(cuptiProfilerHostInitialize, &host);
     pm->host = host.pHostObject;
 
@@ -70,7 +71,8 @@ static CUptiResult configure(struct gp_pm *pm)
            .hardwareBufferSize = HARDWARE_BUFFER, .samplingInterval = pm->interval,
            .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL);
     if (gp_cupti.version < GP_CUPTI_12_8)
-        config.structSize = CUPTI_PROFILER_STRUCT_SIZE(CUpti_PmSampling_SetConfig_Params, triggerMode);
+        config.structSize =
+            CUPTI_PROFILER_STRUCT_SIZE(CUpti_PmSampling_SetConfig_Params, triggerMode);
     /* These chips count the interval in clocks of about 1.3 GHz. Samples carry their real times. */
     if (!strncmp(pm->chip, "TU", 2) || !strcmp(pm->chip, "GA100")) {
         config.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL;
@@ -114,13 +116,15 @@ static CUptiResult make_image(struct gp_pm *pm, uint32_t *count, size_t *size)
            .pMetricNames = pm->names, .numMetrics = pm->name_count, .maxSamples = *count);
     TRY(cuptiPmSamplingGetCounterDataSize, &query);
     if (query.counterDataSize > MAX_IMAGE) {
-        query.maxSamples = *count = (uint32_t)((uint64_t)*count * MAX_IMAGE / query.counterDataSize);
+        query.maxSamples = *count =
+            (uint32_t)((uint64_t)*count * MAX_IMAGE / query.counterDataSize);
         TRY(cuptiPmSamplingGetCounterDataSize, &query);
     }
     *size = query.counterDataSize;
     if (*size > image_capacity) {
         gp_pm_trim();
-        void *memory = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        void *memory =
+            mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (memory == MAP_FAILED)
             return CUPTI_ERROR_OUT_OF_MEMORY;
         madvise(memory, *size, MADV_DONTFORK); /* or it would slow down every fork of the host */
@@ -144,7 +148,8 @@ static CUptiResult evaluate(struct gp_pm *pm, size_t size, void (*keep)(const st
                .pPmSamplingObject = pm->sampler, .pCounterDataImage = image,
                .counterDataImageSize = size, .sampleIndex = index);
         TRY(cuptiPmSamplingCounterDataGetSampleInfo, &times);
-        struct gp_sample sample = {.end = times.endTimestamp, .device = pm->device,
+        struct gp_sample sample = {.end = times.endTimestamp,
+                                   .device = pm->device,
                                    .duration = times.endTimestamp - times.startTimestamp};
         if (!sample.duration || sample.duration > 8 * pm->interval)
             continue;
@@ -155,8 +160,10 @@ static CUptiResult evaluate(struct gp_pm *pm, size_t size, void (*keep)(const st
                .ppMetricNames = pm->names, .numMetrics = pm->name_count, .pMetricValues = percent);
         TRY(cuptiProfilerHostEvaluateToGpuValues, &values);
         bool sound = true;
-        for (size_t i = 0; i < pm->name_count && (sound = percent[i] >= 0 && percent[i] < 1000); i++)
-            gp_sample_metrics(&sample)[pm->set->metrics[i].field] += (uint64_t)(percent[i] * 10 + 0.5);
+        for (size_t i = 0; i < pm->name_count && (sound = percent[i] >= 0 && percent[i] < 1000);
+             i++)
+            gp_sample_metrics(&sample)[pm->set->metrics[i].field] +=
+                (uint64_t)(percent[i] * 10 + 0.5);
         if (sound)
             keep(&sample);
     }

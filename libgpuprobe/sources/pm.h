@@ -30,7 +30,8 @@ void gp_pm_release(struct gp_pm *pm);
 
 /* Takes up to `count` samples. `started` runs as sampling begins, and must return after it has
  * slept for `ns`; `keep` gets each sample, with a wall-clock time. */
-CUptiResult gp_pm_burst(struct gp_pm *pm, uint32_t count, void (*started)(uint32_t device, uint64_t ns),
+CUptiResult gp_pm_burst(struct gp_pm *pm, uint32_t count,
+                        void (*started)(uint32_t device, uint64_t ns),
                         void (*keep)(const struct gp_sample *sample));
 
 /* Gives back the memory that bursts are decoded into, which all devices share. */

@@ -47,20 +47,25 @@ void gp_python_probe(void)
     gp_post_meta("python", "%s", release);
     /* Debug, reference-tracing and free-threaded builds lay out their objects differently, and a
      * pre-release ("3.14.0a1") may. */
-    if (strspn(release, "0123456789.+") == strlen(release) && !dlsym(RTLD_DEFAULT, "_Py_NegativeRefcount") &&
-        !dlsym(RTLD_DEFAULT, "_Py_ForgetReference") && !dlsym(RTLD_DEFAULT, "_Py_DecRefShared"))
-        sscanf(release, "3.%d", &minor); /* NOLINT(cert-err34-c) */
+    if (strspn(release, "0123456789.+") == strlen(release) &&
+        !dlsym(RTLD_DEFAULT, "_Py_NegativeRefcount") && !dlsym(RTLD_DEFAULT, "_Py_DecRefShared"))
+        sscanf(release, "3.%d", &minor);
+    if (minor < 13 && dlsym(RTLD_DEFAULT, "_Py_ForgetReference"))
+        minor = -1;
 
     code_type = dlsym(RTLD_DEFAULT, "PyCode_Type");
     is_initialized = (int (*)(void))dlsym(RTLD_DEFAULT, "Py_IsInitialized");
     this_thread_state = (const char *(*)(void))dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
     line_at = (int (*)(const void *, int))dlsym(RTLD_DEFAULT, "PyCode_Addr2Line");
     for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)
-        if (layouts[i].minor == minor && sizeof(void *) == 8 && code_type && is_initialized && this_thread_state && line_at)
+        if (layouts[i].minor == minor && sizeof(void *) == 8 && code_type && is_initialized &&
+            this_thread_state && line_at)
             layout = &layouts[i];
     if (!layout)
-        gp_post_notice("python", false, "call sites are native only: this build of Python %s is not "
-                                        "one whose frames can be read safely.", release);
+        gp_post_notice("python", false,
+                       "call sites are native only: this build of Python %s is not "
+                       "one whose frames can be read safely.",
+                       release);
 }
 
 static const char *pointer_at(const char *object, int offset)
@@ -73,8 +78,9 @@ static struct gp_python_text text_of(const char *string)
     unsigned state = (unsigned char)string[STATE_OFFSET];
     if (!(state & STATE_COMPACT))
         return (struct gp_python_text){"", 0, 1};
-    return (struct gp_python_text){string + (state & STATE_ASCII ? layout->ascii_data : layout->compact_data),
-                                   (uint32_t)*(const size_t *)(string + LENGTH_OFFSET), state >> 2 & 7};
+    return (struct gp_python_text){
+        string + (state & STATE_ASCII ? layout->ascii_data : layout->compact_data),
+        (uint32_t) * (const size_t *)(string + LENGTH_OFFSET), state >> 2 & 7};
 }
 
 /* In bytes from the first instruction. */
@@ -94,11 +100,13 @@ size_t gp_python_frames(struct gp_python_frame *frames, size_t room)
         frame = pointer_at(frame, layout->indirect);
 
     size_t count = 0;
-    for (int i = 0; frame && count < room && i < MAX_WALK; i++, frame = pointer_at(frame, layout->previous)) {
+    for (int i = 0; frame && count < room && i < MAX_WALK;
+         i++, frame = pointer_at(frame, layout->previous)) {
         if (layout->owner && frame[layout->owner] >= FIRST_C_OWNER)
             continue;
         /* From 3.14 the low bits of this reference are tags. */
-        const char *code = (const char *)((uintptr_t)pointer_at(frame, layout->code) & ~(uintptr_t)3);
+        const char *code =
+            (const char *)((uintptr_t)pointer_at(frame, layout->code) & ~(uintptr_t)3);
         if (!code || pointer_at(code, TYPE_OFFSET) != code_type)
             continue;
         int line = line_at(code, position_in(frame, code));

@@ -9,13 +9,18 @@ static const struct {
     CUpti_ActivityKind kind;
     bool vital;
 } kinds[] = {
-    {CUPTI_ACTIVITY_KIND_MEMCPY, true},   {CUPTI_ACTIVITY_KIND_MEMSET, true},
-    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true}, {CUPTI_ACTIVITY_KIND_MEMCPY2, false},
-    {CUPTI_ACTIVITY_KIND_MEMORY2, false}, {CUPTI_ACTIVITY_KIND_OVERHEAD, false},
-    {CUPTI_ACTIVITY_KIND_CONTEXT, false}, {CUPTI_ACTIVITY_KIND_STREAM, false},
+    {CUPTI_ACTIVITY_KIND_MEMCPY, true},
+    {CUPTI_ACTIVITY_KIND_MEMSET, true},
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, false},
+    {CUPTI_ACTIVITY_KIND_MEMORY2, false},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD, false},
+    {CUPTI_ACTIVITY_KIND_CONTEXT, false},
+    {CUPTI_ACTIVITY_KIND_STREAM, false},
 };
 
-static CUptiResult switch_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, bool on)
+static CUptiResult switch_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
+                                bool on)
 {
     bool driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
     __typeof__(cuptiActivityEnableRuntimeApi) *switch_one =
@@ -37,7 +42,8 @@ static CUptiResult switch_calls(CUpti_SubscriberHandle subscriber, CUpti_Callbac
     if (switch_one || driver)
         return any ? CUPTI_SUCCESS : first;
     /* Before 12.6 the runtime's calls come all together or not at all. */
-    return (on ? gp_cupti.cuptiActivityEnable : gp_cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_RUNTIME);
+    return (on ? gp_cupti.cuptiActivityEnable
+               : gp_cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_RUNTIME);
 }
 
 void gp_selection_off(CUpti_SubscriberHandle subscriber)
@@ -57,8 +63,10 @@ bool gp_selection_on(CUpti_SubscriberHandle subscriber)
         else if (!gp_cupti_vital(result, "cuptiActivityEnable"))
             return false;
     }
-    gp_cupti_partial(switch_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, true), "CUDA runtime calls");
-    gp_cupti_partial(switch_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, true), "CUDA driver calls");
+    gp_cupti_partial(switch_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, true),
+                     "CUDA runtime calls");
+    gp_cupti_partial(switch_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, true),
+                     "CUDA driver calls");
     return true;
 }
 
@@ -75,7 +83,7 @@ void gp_selection_migration(void)
          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH, 0, 1},
     };
     CUptiResult result = gp_cupti.cuptiActivityConfigureUnifiedMemoryCounter(counters, 2);
-    gp_cupti_partial(result ? result : gp_cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER),
-            "unified memory's migrations");
+    gp_cupti_partial(
+        result ? result : gp_cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER),
+        "unified memory's migrations");
 }
-

@@ -70,12 +70,15 @@ static size_t padded(size_t length, size_t width)
     return (length * width + 3) & ~(size_t)3;
 }
 
-static uint64_t python_text(struct gp_frame *frame, const uint8_t *data, size_t length, size_t width)
+static uint64_t python_text(struct gp_frame *frame, const uint8_t *data, size_t length,
+                            size_t width)
 {
     wchar_t points[MAX_NAME];
     uint32_t any = 0;
     for (size_t i = 0; i < length; i++) {
-        uint32_t point = width == 1 ? data[i] : width == 2 ? ((const uint16_t *)data)[i] : ((const uint32_t *)data)[i];
+        uint32_t point = width == 1   ? data[i]
+                         : width == 2 ? ((const uint16_t *)data)[i]
+                                      : ((const uint32_t *)data)[i];
         points[i] = (wchar_t)point;
         any |= point;
     }
@@ -139,7 +142,8 @@ __attribute__((noinline)) static void send(struct message head)
 
     size_t size = sizeof head + head.native * sizeof *addresses;
     for (; head.python < available; head.python++) {
-        size_t more = sizeof(struct python_entry) + clip(&frames[head.python].file) + clip(&frames[head.python].function);
+        size_t more = sizeof(struct python_entry) + clip(&frames[head.python].file) +
+                      clip(&frames[head.python].function);
         if (size + more > GP_MESSAGE_MAX)
             break;
         size += more;
@@ -150,9 +154,10 @@ __attribute__((noinline)) static void send(struct message head)
     char *out = mempcpy(message, &head, sizeof head);
     out = mempcpy(out, addresses, head.native * sizeof *addresses);
     for (const struct gp_python_frame *frame = frames + head.python; frame-- != frames;) {
-        struct python_entry entry = {frame->line,
-                                     {(uint16_t)frame->file.length, (uint16_t)frame->file.width},
-                                     {(uint16_t)frame->function.length, (uint16_t)frame->function.width}};
+        struct python_entry entry = {
+            frame->line,
+            {(uint16_t)frame->file.length, (uint16_t)frame->file.width},
+            {(uint16_t)frame->function.length, (uint16_t)frame->function.width}};
         out = put_text(put_text(mempcpy(out, &entry, sizeof entry), frame->file), frame->function);
     }
     gp_queue_commit(message);
@@ -181,6 +186,8 @@ void gp_stacks_take(const struct gp_call_kind *kind, const CUpti_CallbackData *c
     if (!wanted)
         return;
     const uint64_t *arguments = call->functionParams;
-    send((struct message){.time = now, .name = kind->name, .correlation = call->correlationId,
+    send((struct message){.time = now,
+                          .name = kind->name,
+                          .correlation = call->correlationId,
                           .bytes = kind->use == GP_CALL_ALLOCATES && arguments ? arguments[1] : 0});
 }

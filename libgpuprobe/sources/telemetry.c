@@ -69,7 +69,8 @@ static uint64_t share_of(const nvmlGpmMetric_t *metric)
 
 static void read_gpm(struct device *device, struct gp_telemetry *record)
 {
-    nvmlGpmSample_t before = device->gpm[device->readings % 2], now = device->gpm[(device->readings + 1) % 2];
+    nvmlGpmSample_t before = device->gpm[device->readings % 2],
+                    now = device->gpm[(device->readings + 1) % 2];
     bool had_previous = device->has_previous;
     device->has_previous = before && now && !nvml.nvmlGpmSampleGet(device->handle, now);
     if (!had_previous || !device->has_previous)
@@ -113,7 +114,8 @@ static void read_slow(struct device *device)
 static void read_device(uint32_t id)
 {
     struct device *device = &devices[id];
-    if (!device->looked_up && !nvml.nvmlDeviceGetHandleByUUID(gp_driver_uuid(id), &device->handle) && nvml.has_gpm) {
+    if (!device->looked_up &&
+        !nvml.nvmlDeviceGetHandleByUUID(gp_driver_uuid(id), &device->handle) && nvml.has_gpm) {
         nvml.nvmlGpmSampleAlloc(&device->gpm[0]);
         nvml.nvmlGpmSampleAlloc(&device->gpm[1]);
     }
@@ -127,8 +129,10 @@ static void read_device(uint32_t id)
     unsigned long long reasons;
     nvmlUtilization_t use;
     nvmlMemory_t memory;
-    struct gp_telemetry record = {.device = id, .limit_mw = device->limit_mw,
-                                  .max_sm_mhz = device->max_sm_mhz, .processes = device->processes};
+    struct gp_telemetry record = {.device = id,
+                                  .limit_mw = device->limit_mw,
+                                  .max_sm_mhz = device->max_sm_mhz,
+                                  .processes = device->processes};
     record.power_mw = READ(nvmlDeviceGetPowerUsage, &value);
     record.sm_mhz = READ(nvmlDeviceGetClockInfo, NVML_CLOCK_SM, &value);
     record.memory_mhz = READ(nvmlDeviceGetClockInfo, NVML_CLOCK_MEM, &value);
@@ -151,7 +155,8 @@ static void run(void)
     if (!gp_worker_sleep(&worker, PERIOD))
         return;
     if (!load()) {
-        gp_post_notice("telemetry", false, "no power or clocks: libnvidia-ml.so.1 could not be used.");
+        gp_post_notice("telemetry", false,
+                       "no power or clocks: libnvidia-ml.so.1 could not be used.");
         return;
     }
     do {

@@ -100,14 +100,17 @@ static const char *state_of(uint32_t thread)
 static void run(void)
 {
     if (!state_of((uint32_t)syscall(SYS_gettid))) {
-        gp_post_notice("threads", false, "thread states are not sampled: /proc/self/task/*/syscall "
-                                         "cannot be read (%s).", strerror(errno));
+        gp_post_notice("threads", false,
+                       "thread states are not sampled: /proc/self/task/*/syscall "
+                       "cannot be read (%s).",
+                       strerror(errno));
         return;
     }
     const char *states[FEEDERS] = {0};
     uint64_t stated[FEEDERS] = {0};
     /* Each thread costs about 5 µs a look, so with more of them the looks are further apart. */
-    for (unsigned count = 0; gp_worker_sleep(&worker, PERIOD * (1 + count / 4)) && gp_writer_running();) {
+    for (unsigned count = 0;
+         gp_worker_sleep(&worker, PERIOD * (1 + count / 4)) && gp_writer_running();) {
         count = 0;
         for (int i = 0; i < FEEDERS; i++) {
             uint32_t thread = feeders[i];
@@ -117,7 +120,8 @@ static void run(void)
             const char *state = state_of(thread);
             uint64_t now = gp_now();
             if (state != states[i] || now - stated[i] > RESTATE_PERIOD) {
-                gp_post(GP_KIND_thread_state, &(struct gp_thread_state){now, thread, GP_POSTED(state)});
+                gp_post(GP_KIND_thread_state,
+                        &(struct gp_thread_state){now, thread, GP_POSTED(state)});
                 states[i] = state;
                 stated[i] = now;
             }

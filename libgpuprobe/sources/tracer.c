@@ -89,17 +89,20 @@ void gp_tracer_start(void (*context_created)(void))
     gp_driver_load();
     /* Subscribing comes first: it is what stops another profiler from taking over our buffers. */
     if (!gp_cupti_load() ||
-        !gp_cupti_vital(gp_cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "cuptiSubscribe") ||
-        !gp_cupti_vital(gp_cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "cuptiSetThreadIdType") ||
-        !gp_cupti_vital(gp_cupti.cuptiActivityRegisterCallbacks(gp_activity_lend, gp_activity_return),
-               "cuptiActivityRegisterCallbacks"))
+        !gp_cupti_vital(gp_cupti.cuptiSubscribe(&subscriber, on_callback, NULL),
+                        "cuptiSubscribe") ||
+        !gp_cupti_vital(gp_cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
+                        "cuptiSetThreadIdType") ||
+        !gp_cupti_vital(
+            gp_cupti.cuptiActivityRegisterCallbacks(gp_activity_lend, gp_activity_return),
+            "cuptiActivityRegisterCallbacks"))
         return;
     gp_calls_survey();
     gp_stacks_start();
     tracing = true;
     gp_cupti_partial(gp_cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                                         CUPTI_CBID_RESOURCE_CONTEXT_CREATED),
-            "the devices' limits and counters");
+                                                  CUPTI_CBID_RESOURCE_CONTEXT_CREATED),
+                     "the devices' limits and counters");
     gp_cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                  CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     if (!gp_selection_on(subscriber)) {
@@ -113,7 +116,8 @@ void gp_tracer_start(void (*context_created)(void))
 void gp_tracer_stop(uint64_t deadline)
 {
     if (!gp_worker_stop(&worker, deadline))
-        gp_post_notice("flush", true, "CUPTI did not give up its last records in time; they are lost.");
+        gp_post_notice("flush", true,
+                       "CUPTI did not give up its last records in time; they are lost.");
 }
 
 void gp_tracer_forget(void)

@@ -1,4 +1,5 @@
-/* Attaches to CUPTI, chooses what it records, and flushes it on a timer from a thread of its own. */
+/* Attaches to CUPTI, chooses what it records, and flushes it on a timer from a thread of its own.
+ */
 #ifndef GP_TRACER_H
 #define GP_TRACER_H
 

@@ -98,7 +98,8 @@ static bool pack(struct gp_encoder *encoder)
     ZSTD_inBuffer in = {encoder->raw.data, 0, 0};
     for (size_t i = 0; out.dst && i < count; i++) {
         in.size = cuts[i];
-        if (ZSTD_compressStream2(encoder->zstd, &out, &in, i + 1 < count ? ZSTD_e_flush : ZSTD_e_end))
+        if (ZSTD_compressStream2(encoder->zstd, &out, &in,
+                                 i + 1 < count ? ZSTD_e_flush : ZSTD_e_end))
             return false;
     }
     encoder->packed.size = out.pos;
@@ -125,7 +126,8 @@ bool gp_encode_frame(struct gp_encoder *encoder, const struct gp_frame *frame)
 size_t gp_encode_schema(char *out, size_t room)
 {
     static const char *const roles[] = {"definition", "state", "event"};
-    static const char *const codings[] = {"", ":delta", ":end", ":text", ":shape", ":stream", ":site"};
+    static const char *const codings[] = {"",       ":delta",  ":end", ":text",
+                                          ":shape", ":stream", ":site"};
     FILE *text = fmemopen(out, room, "w");
     if (!text)
         return room;

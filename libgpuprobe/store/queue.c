@@ -98,10 +98,12 @@ void *gp_queue_reserve(gp_handler *handler, size_t size)
     struct writing *writing = &mine;
     __asm__("" : "+r"(writing)); /* or the compiler looks up the thread's storage at each use */
     size = (sizeof(struct envelope) + size + 7) & ~(size_t)7;
-    if ((!writing->chunk || writing->reserved + size > sizeof writing->chunk->data) && !renew_chunk(size))
+    if ((!writing->chunk || writing->reserved + size > sizeof writing->chunk->data) &&
+        !renew_chunk(size))
         return NULL;
     struct envelope *envelope = (struct envelope *)(writing->chunk->data + writing->reserved);
-    *envelope = (struct envelope){(int32_t)((intptr_t)handler - (intptr_t)gp_queue_drain), (uint32_t)size};
+    *envelope =
+        (struct envelope){(int32_t)((intptr_t)handler - (intptr_t)gp_queue_drain), (uint32_t)size};
     /* The writer's core read these lines last, so fetch them back before they are needed. */
     __builtin_prefetch((char *)envelope + AHEAD, 1);
     writing->reserved += (uint32_t)size;
@@ -111,7 +113,8 @@ void *gp_queue_reserve(gp_handler *handler, size_t size)
 void gp_queue_commit(const void *message)
 {
     const struct envelope *envelope = (const struct envelope *)message - 1;
-    struct chunk *chunk = &pool[(size_t)((const char *)envelope - (const char *)pool) / sizeof *pool];
+    struct chunk *chunk =
+        &pool[(size_t)((const char *)envelope - (const char *)pool) / sizeof *pool];
     uint32_t end = (uint32_t)((const char *)envelope - chunk->data) + envelope->size;
     atomic_store_explicit(&chunk->committed, end, memory_order_release);
 }

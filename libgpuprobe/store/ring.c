@@ -136,7 +136,11 @@ int gp_ring_append(struct gp_ring *ring, const void *packed, size_t size, uint64
 {
     uint32_t padding = (uint32_t)(-size % GP_ALIGNMENT);
     struct gp_label label = {{GP_MAGIC_LABEL, sizeof label - sizeof label.skip + padding},
-                             ring->number, first, last, (uint32_t)size, 0};
+                             ring->number,
+                             first,
+                             last,
+                             (uint32_t)size,
+                             0};
     label.check = gp_label_check(&label);
     uint64_t extent = gp_label_extent(&label);
     if (extent > ring->capacity - ring->start)

@@ -2,7 +2,10 @@
 
 #include "store/clock.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* The timed waits of glibc 2.28 know only the wall clock. */
 static struct timespec wall_time_in(uint64_t ns)
@@ -41,6 +44,17 @@ bool gp_worker_sleep(struct gp_worker *worker, uint64_t ns)
         sem_timedwait(&worker->bell, &then);
     }
     return !worker->stopping;
+}
+
+bool gp_worker_is_last(struct gp_worker *worker)
+{
+    /* The main thread stays as a zombie, with no executable. This folder has two links of its
+     * own, and one for each thread. */
+    struct stat tasks;
+    char path[1];
+    return !stat("/proc/self/task", &tasks) && tasks.st_nlink == 4 &&
+           readlink("/proc/self/exe", path, 1) < 0 && errno == ENOENT &&
+           atomic_exchange(&worker->started, false);
 }
 
 void gp_worker_wake(struct gp_worker *worker)

@@ -22,6 +22,11 @@ int gp_worker_start(struct gp_worker *worker, const char *name, void (*run)(void
 /* On the worker: sleeps until woken or for `ns`. Returns false once it has been told to stop. */
 bool gp_worker_sleep(struct gp_worker *worker, uint64_t ns);
 
+/* On the worker: whether every other thread has ended, as after pthread_exit() from main(). The
+ * process would then have exited but for us, so the worker must return, and is no longer stopped.
+ */
+bool gp_worker_is_last(struct gp_worker *worker);
+
 void gp_worker_wake(struct gp_worker *worker);
 
 /* Returns false if the thread is still running at `deadline`, a time on gp_now()'s clock. */

@@ -15,7 +15,7 @@
 #define BUSY_POLL GP_MS
 #define FRAME_PERIOD (500 * GP_MS)
 
-enum { BUSY_BYTES = 128 << 10, FRAME_ROWS = 49152, FRAME_TEXT = 4 << 20 };
+enum { BUSY_BYTES = 128 << 10, FRAME_ROWS = 49152, FRAME_TEXT = 4 << 20, LOOK_AROUND = 10 };
 
 static struct {
     struct gp_worker worker;
@@ -47,9 +47,10 @@ static void write_frame(void)
     status->opened = status->closed;
 
     const struct gp_bytes *packed = &writer.encoder.packed;
-    int error = gp_encode_frame(&writer.encoder, frame)
-                    ? gp_ring_append(&writer.ring, packed->data, packed->size, frame->first, frame->last)
-                    : -ENOMEM;
+    int error =
+        gp_encode_frame(&writer.encoder, frame)
+            ? gp_ring_append(&writer.ring, packed->data, packed->size, frame->first, frame->last)
+            : -ENOMEM;
     if (error == -EMSGSIZE || error == -ENOMEM) {
         gp_losses.on_disk += frame->added;
     } else if (error) {
@@ -83,13 +84,16 @@ struct gp_frame *gp_writer_frame(void)
 
 static void run(void)
 {
-    for (size_t drained = 0;
+    for (size_t drained = 0, idle_polls = 0;
          gp_worker_sleep(&writer.worker, drained > BUSY_BYTES ? BUSY_POLL : IDLE_POLL);) {
         writer.status.clock_steps = gp_clock_check();
         drained = gp_queue_drain();
         /* The first frame goes out at once, so that even an early kill leaves a trace. */
-        if (writer.changed && (!writer.ring.number || gp_now() - writer.status.opened >= FRAME_PERIOD))
+        if (writer.changed &&
+            (!writer.ring.number || gp_now() - writer.status.opened >= FRAME_PERIOD))
             next_frame();
+        if (!drained && ++idle_polls % LOOK_AROUND == 0 && gp_worker_is_last(&writer.worker))
+            break;
     }
     gp_queue_drain();
     writer.status.clean_end = 1;

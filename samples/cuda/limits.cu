@@ -70,7 +70,8 @@ __global__ void strided_read(float *out, const float *in)
 }
 
 // Rereads `mask` + 1 elements: from L1 if `cached`, else from L2.
-template <bool cached> __global__ void reread(float *out, const float4 *in, unsigned mask, int rounds)
+template <bool cached>
+__global__ void reread(float *out, const float4 *in, unsigned mask, int rounds)
 {
     float sum = 0;
 #pragma unroll 8
@@ -101,10 +102,10 @@ __device__ void chase(unsigned *out, const unsigned *in, int rounds)
     out[INDEX] = at;
 }
 
-#define CHASER(name, ...)                                                            \
-    __global__ void __VA_ARGS__ name(unsigned *out, const unsigned *in, int rounds)  \
-    {                                                                                \
-        chase(out, in, rounds);                                                      \
+#define CHASER(name, ...)                                                           \
+    __global__ void __VA_ARGS__ name(unsigned *out, const unsigned *in, int rounds) \
+    {                                                                               \
+        chase(out, in, rounds);                                                     \
     }
 CHASER(few_blocks)
 CHASER(small_blocks)
@@ -166,7 +167,8 @@ int main(int argc, char **argv)
     int has_clusters;
     CHECK(cudaDeviceGetAttribute(&has_clusters, cudaDevAttrClusterLaunch, 0));
     for (auto kernel : {much_shared_memory, clustered})
-        CHECK(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_shared));
+        CHECK(
+            cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_shared));
 
     sample.run([&] {
         multiply_add<<<full, 256>>>(reals, 2048);

@@ -15,18 +15,19 @@
 #include <cstring>
 #include <vector>
 
-#define CHECK(call)                                                                          \
-    do {                                                                                     \
-        cudaError_t error = (call);                                                          \
-        if (error != cudaSuccess) {                                                          \
-            fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, cudaGetErrorString(error));   \
-            exit(1);                                                                         \
-        }                                                                                    \
+#define CHECK(call)                                                                        \
+    do {                                                                                   \
+        cudaError_t error = (call);                                                        \
+        if (error != cudaSuccess) {                                                        \
+            fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, cudaGetErrorString(error)); \
+            exit(1);                                                                       \
+        }                                                                                  \
     } while (0)
 
 inline double seconds_now()
 {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
 }
 
 inline double median_of(std::vector<double> values)
@@ -122,7 +123,8 @@ struct Sample {
         std::vector<double> times;
         if (profile)
             CHECK(cudaProfilerStart());
-        for (double end = seconds_now() + seconds; times.empty() || (!profile && seconds_now() < end);)
+        for (double end = seconds_now() + seconds;
+             times.empty() || (!profile && seconds_now() < end);)
             times.push_back(time_step(step));
         if (profile)
             CHECK(cudaProfilerStop());

@@ -26,7 +26,9 @@ class Layer:
         attended = functional.scaled_dot_product_attention(query, self.keys, self.values)
         x = x + functional.linear(attended.reshape(1, WIDTH), self.out)
         normed = functional.rms_norm(x, (WIDTH,))
-        gated = functional.silu(functional.linear(normed, self.gate)) * functional.linear(normed, self.up)
+        gated = functional.silu(functional.linear(normed, self.gate)) * functional.linear(
+            normed, self.up
+        )
         return x + functional.linear(gated, self.down)
 
 

@@ -42,8 +42,12 @@ def run(build: Callable[[], Step], build_fixed: Callable[[], Step] | None = None
     print(f"steps={len(times)} step_ms={statistics.median(times) * 1e3:.4f}")
 
 
-def training_step(model: torch.nn.Module, optimizer: torch.optim.Optimizer,
-                  inputs: torch.Tensor, targets: torch.Tensor) -> None:
+def training_step(
+    model: torch.nn.Module,
+    optimizer: torch.optim.Optimizer,
+    inputs: torch.Tensor,
+    targets: torch.Tensor,
+) -> None:
     with torch.cuda.nvtx.range("forward"), torch.autocast("cuda", torch.bfloat16):
         loss = torch.nn.functional.cross_entropy(model(inputs).flatten(0, -2), targets.flatten())
     with torch.cuda.nvtx.range("backward"):

@@ -11,7 +11,9 @@ def build() -> harness.Step:
         model = torch.nn.Sequential(
             torch.nn.Embedding(VOCABULARY, WIDTH),
             *(
-                torch.nn.TransformerEncoderLayer(WIDTH, 16, 4 * WIDTH, activation="gelu", batch_first=True)
+                torch.nn.TransformerEncoderLayer(
+                    WIDTH, 16, 4 * WIDTH, activation="gelu", batch_first=True
+                )
                 for _ in range(2)
             ),
             torch.nn.Linear(WIDTH, VOCABULARY),

@@ -25,5 +25,9 @@ with profiler if sys.argv[1:] else contextlib.nullcontext(), torch.cuda.nvtx.ran
 if sys.argv[1:]:
     profiler.export_chrome_trace(sys.argv[1])
     events = json.loads(Path(sys.argv[1]).read_text())["traceEvents"]
-    shapes = (str([e["args"]["grid"], e["args"]["block"], e["args"]["registers per thread"]]) for e in events if e.get("cat") == "kernel")
+    shapes = (
+        str([e["args"]["grid"], e["args"]["block"], e["args"]["registers per thread"]])
+        for e in events
+        if e.get("cat") == "kernel"
+    )
     print(json.dumps(collections.Counter(shapes)))

@@ -13,11 +13,21 @@ from programs import GPUPROBE, LIBRARY, command_of, recording_to, report_of
 
 FEATURES = programs.BUILD / "tests" / "features"
 WAYS = {
-    "injection": ([], {"CUDA_INJECTION64_PATH": LIBRARY.name, "LD_LIBRARY_PATH": f"{LIBRARY.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}"}),
+    "injection": (
+        [],
+        {
+            "CUDA_INJECTION64_PATH": LIBRARY.name,
+            "LD_LIBRARY_PATH": f"{LIBRARY.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}",
+        },
+    ),
     "preload": ([], {"LD_PRELOAD": str(LIBRARY)}),
     "run": ([GPUPROBE, "run", "--"], {}),
 }
-VERDICTS = {"launch_bound": "overhead", "bandwidth_bound": "memory-bandwidth", "compute_bound": "compute"}
+VERDICTS = {
+    "launch_bound": "overhead",
+    "bandwidth_bound": "memory-bandwidth",
+    "compute_bound": "compute",
+}
 
 
 def record(tmp_path, *command, **settings):
@@ -27,22 +37,39 @@ def record(tmp_path, *command, **settings):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("sample", [name + kind for name in VERDICTS for kind in (".cu", ".py")] + ["resnet.py"])
+@pytest.mark.parametrize(
+    "sample", [name + kind for name in VERDICTS for kind in (".cu", ".py")] + ["resnet.py"]
+)
 def test_a_sample_gets_its_verdict_by_each_way_in(tmp_path, sample, way):
     prefix, variables = WAYS[way]
-    done = subprocess.run([*prefix, *command_of(sample, "--seconds", 1)], env={**os.environ, **variables}, cwd=tmp_path,
-                          capture_output=True, text=True, check=True, timeout=60)
+    done = subprocess.run(
+        [*prefix, *command_of(sample, "--seconds", 1)],
+        env={**os.environ, **variables},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=60,
+    )
     assert done.stdout.startswith("steps=")
     assert ("Verdict:" in done.stderr) == (way == "run")
     report = report_of(tmp_path / "trace.zst")
     assert report["trust"]["clean_end"]
-    assert report["trust"]["dropped"] == report["trust"]["untimed"] == report["trust"]["without_launch"] == 0
+    assert (
+        report["trust"]["dropped"]
+        == report["trust"]["untimed"]
+        == report["trust"]["without_launch"]
+        == 0
+    )
     assert report["steps"]["name"] == "step"
     expected = VERDICTS.get(Path(sample).stem)
     if expected:
         assert (report["verdict"]["class"], report["verdict"]["basis"]) == (expected, "measured")
     if expected in ("compute", "memory-bandwidth"):
-        assert (report["kernels"][0]["bound"], report["kernels"][0]["basis"]) == (expected, "measured")
+        assert (report["kernels"][0]["bound"], report["kernels"][0]["basis"]) == (
+            expected,
+            "measured",
+        )
         assert report["findings"] == []
 
 
@@ -94,5 +121,7 @@ def test_a_shared_gpu_gets_no_measured_verdict(tmp_path):
 
 
 def test_the_doctor_finds_nothing_wrong():
-    output = subprocess.run([GPUPROBE, "doctor"], capture_output=True, text=True, check=True, timeout=60).stdout
+    output = subprocess.run(
+        [GPUPROBE, "doctor"], capture_output=True, text=True, check=True, timeout=60
+    ).stdout
     assert "ok    counters" in output

@@ -1,12 +1,14 @@
-/* Every chip's set must fit one pass. This runs NVIDIA's real CUPTI, whose host half needs no GPU. */
+/* Every chip's set must fit one pass. This runs NVIDIA's real CUPTI, whose host half needs no GPU.
+ */
 #include "unit.h"
 
 #include "settings.h"
 #include "sources/pm.h"
 
-static const char *const chips[] = {"TU102", "TU104", "TU106", "TU116", "TU117", "GA100", "GA102", "GA103", "GA104", "GA106",
-                                    "GA107", "AD102", "AD103", "AD104", "AD106", "AD107", "GH100", "GB100", "GB102", "GB110",
-                                    "GB202", "GB203", "GB205", "GB206", "GB207"};
+static const char *const chips[] = {"TU102", "TU104", "TU106", "TU116", "TU117", "GA100", "GA102",
+                                    "GA103", "GA104", "GA106", "GA107", "AD102", "AD103", "AD104",
+                                    "AD106", "AD107", "GH100", "GB100", "GB102", "GB110", "GB202",
+                                    "GB203", "GB205", "GB206", "GB207"};
 
 static void fits(const char *chip, bool generic)
 {
@@ -19,7 +21,6 @@ static void fits(const char *chip, bool generic)
 
 static void every_chip_fits_one_pass(void **state)
 {
-    (void)state;
     for (size_t i = 0; i < sizeof chips / sizeof *chips; i++) {
         fits(chips[i], false);
         assert_string_not_equal(gp_metric_set_for(chips[i], false)->name, "generic");
@@ -28,16 +29,15 @@ static void every_chip_fits_one_pass(void **state)
 
 static void the_generic_set_fits_hopper_and_the_a100(void **state)
 {
-    (void)state;
     fits("GH100", true);
     fits("GA100", true);
 }
 
 static void only_hopper_counts_as_checked(void **state)
 {
-    (void)state;
     for (size_t i = 0; i < sizeof chips / sizeof *chips; i++)
-        assert_int_equal(gp_metric_set_checked(gp_metric_set_for(chips[i], false), chips[i]), !strcmp(chips[i], "GH100"));
+        assert_int_equal(gp_metric_set_checked(gp_metric_set_for(chips[i], false), chips[i]),
+                         !strcmp(chips[i], "GH100"));
     assert_string_equal(gp_metric_set_for("GX999", false)->name, "generic");
     assert_false(gp_metric_set_checked(gp_metric_set_for("GX999", false), "GX999"));
 }
@@ -47,5 +47,6 @@ int main(void)
     gp_settings.cupti = "";
     if (!gp_cupti_load())
         return 1;
-    RUN(TEST(every_chip_fits_one_pass), TEST(the_generic_set_fits_hopper_and_the_a100), TEST(only_hopper_counts_as_checked));
+    RUN(TEST(every_chip_fits_one_pass), TEST(the_generic_set_fits_hopper_and_the_a100),
+        TEST(only_hopper_counts_as_checked));
 }

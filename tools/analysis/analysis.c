@@ -72,8 +72,10 @@ static void add_trust(struct gp_trust *trust, const struct gp_process *process)
 static bool walk_process(struct gp_pass *pass, struct gp_process *process)
 {
     struct gp_analysis *analysis = pass->analysis;
-    bool aligned = process->repeats && process->step_count >= STEPS_TO_ALIGN && !analysis->options.range;
-    pass->walk = (struct gp_walk){process, pass->walk.number + 1, aligned ? UINT64_MAX : process->steady_from, process->steady_to};
+    bool aligned =
+        process->repeats && process->step_count >= STEPS_TO_ALIGN && !analysis->options.range;
+    pass->walk = (struct gp_walk){process, pass->walk.number + 1,
+                                  aligned ? UINT64_MAX : process->steady_from, process->steady_to};
     uint64_t kinds = 0;
     for (enum gp_kind kind = 0; kind < GP_KIND_COUNT; kind++)
         kinds |= (uint64_t)(gp_schemas[kind].role == GP_EVENT) << kind;
@@ -87,14 +89,15 @@ static bool walk_process(struct gp_pass *pass, struct gp_process *process)
 
 static int by_rank(const void *a, const void *b)
 {
-    const struct gp_process *x = *(struct gp_process *const *)a, *y = *(struct gp_process *const *)b;
+    const struct gp_process *x = *(struct gp_process *const *)a,
+                            *y = *(struct gp_process *const *)b;
     return x->rank != y->rank ? GP_ORDER(x->rank, y->rank) : GP_ORDER(x->input, y->input);
 }
 
 static bool survey(struct gp_analysis *analysis, gp_inputs *inputs)
 {
     const struct gp_options *options = &analysis->options;
-    GP_EACH(input, *inputs) {
+    GP_EACH (input, *inputs) {
         struct gp_process *process = *GP_ADD(analysis->processes) = GP_NEW(struct gp_process);
         process->input = input;
         if (!gp_survey_state(analysis, process))
@@ -105,10 +108,11 @@ static bool survey(struct gp_analysis *analysis, gp_inputs *inputs)
     }
     GP_SORT(analysis->processes, by_rank);
     if (options->from > analysis->end - analysis->begin)
-        return gp_error("--from %s is past the end of the trace, which lasts %s.", GP_TIME(options->from), GP_TIME(analysis->end - analysis->begin));
+        return gp_error("--from %s is past the end of the trace, which lasts %s.",
+                        GP_TIME(options->from), GP_TIME(analysis->end - analysis->begin));
     analysis->from = analysis->begin + options->from;
     analysis->to = options->to == UINT64_MAX ? UINT64_MAX : analysis->begin + options->to;
-    GP_EACH(process, analysis->processes)
+    GP_EACH (process, analysis->processes)
         if (!gp_survey_rhythm(analysis, *process))
             return false;
     return true;
@@ -116,8 +120,11 @@ static bool survey(struct gp_analysis *analysis, gp_inputs *inputs)
 
 static int by_total(const void *a, const void *b)
 {
-    const struct gp_call_row *x = *(struct gp_call_row *const *)a, *y = *(struct gp_call_row *const *)b;
-    return x->durations.total != y->durations.total ? GP_ORDER(y->durations.total, x->durations.total) : GP_ORDER(x->name, y->name);
+    const struct gp_call_row *x = *(struct gp_call_row *const *)a,
+                             *y = *(struct gp_call_row *const *)b;
+    return x->durations.total != y->durations.total
+               ? GP_ORDER(y->durations.total, x->durations.total)
+               : GP_ORDER(x->name, y->name);
 }
 
 static void end_pass(struct gp_pass *pass)
@@ -126,7 +133,7 @@ static void end_pass(struct gp_pass *pass)
     gp_kernels_end(pass);
     gp_regions_end(pass);
     gp_places_end(pass);
-    GP_EACH(row, pass->call_of_name) {
+    GP_EACH (row, pass->call_of_name) {
         if (*row && (*row)->durations.count)
             *GP_ADD(analysis->calls) = *row;
         else
@@ -138,7 +145,8 @@ static void end_pass(struct gp_pass *pass)
     free(pass->launches);
 }
 
-bool gp_analysis_run(struct gp_analysis *analysis, gp_inputs *inputs, const struct gp_options *options)
+bool gp_analysis_run(struct gp_analysis *analysis, gp_inputs *inputs,
+                     const struct gp_options *options)
 {
     *analysis = (struct gp_analysis){*options, gp_catalog_new(), .trust.clean_end = true};
     if (!survey(analysis, inputs))
@@ -147,18 +155,19 @@ bool gp_analysis_run(struct gp_analysis *analysis, gp_inputs *inputs, const stru
 
     struct gp_pass pass = {analysis, gp_allocate(GP_LAUNCH_SLOTS, sizeof(struct gp_launch))};
     bool ok = true;
-    GP_EACH(process, analysis->processes)
+    GP_EACH (process, analysis->processes)
         ok = ok && walk_process(&pass, *process);
     end_pass(&pass);
     if (ok && options->range && !pass.range_found)
-        return gp_error("there is no range named \"%s\"; `--view ranges` lists them.", options->range);
+        return gp_error("there is no range named \"%s\"; `--view ranges` lists them.",
+                        options->range);
     gp_verdict_conclude(analysis);
     return ok && gp_efficiency_conclude(analysis);
 }
 
 static void free_device(struct gp_device_use *device)
 {
-    GP_EACH(stream, device->streams) {
+    GP_EACH (stream, device->streams) {
         gp_track_free(&(*stream)->track);
         free(*stream);
     }
@@ -171,37 +180,38 @@ static void free_device(struct gp_device_use *device)
 
 static void free_process(struct gp_process *process)
 {
-    GP_EACH(device, process->devices)
+    GP_EACH (device, process->devices)
         if (*device)
             free_device(*device);
-    GP_EACH(thread, process->threads) {
+    GP_EACH (thread, process->threads) {
         for (int i = 0; i < GP_ACTIVITY_COUNT; i++)
             gp_track_free(&(*thread)->tracks[i]);
         free((*thread)->states.items);
         free(*thread);
     }
-    void *lists[] = {process->devices.items, process->threads.items, process->meta.items, process->notices.items,
-                     process->names.items, process->contexts.items, process->holes.items, process->local_totals.items};
+    void *lists[] = {process->devices.items, process->threads.items,     process->meta.items,
+                     process->notices.items, process->names.items,       process->contexts.items,
+                     process->holes.items,   process->local_totals.items};
     for (size_t i = 0; i < GP_COUNT(lists); i++)
         free(lists[i]);
     free(process);
 }
 
 /* Frees a list of rows that each have `durations`. */
-#define FREE_ROWS(list)                                \
-    do {                                               \
-        GP_EACH(row, list) {                           \
-            gp_distribution_free(&(*row)->durations);  \
-            free(*row);                                \
-        }                                              \
-        free((list).items);                            \
+#define FREE_ROWS(list)                               \
+    do {                                              \
+        GP_EACH (row, list) {                         \
+            gp_distribution_free(&(*row)->durations); \
+            free(*row);                               \
+        }                                             \
+        free((list).items);                           \
     } while (0)
 
 void gp_analysis_free(struct gp_analysis *analysis)
 {
-    GP_EACH(process, analysis->processes)
+    GP_EACH (process, analysis->processes)
         free_process(*process);
-    GP_EACH(row, analysis->kernels) {
+    GP_EACH (row, analysis->kernels) {
         free((*row)->name);
         free((*row)->full_name);
         free((*row)->strata.items);

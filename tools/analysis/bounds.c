@@ -13,11 +13,16 @@ struct unit {
 
 /* A pipe comes before issue, and shared memory before the L1 that it is part of, so that where two
  * are about level the more telling one is named. */
-static const struct unit compute_units[] = {
-    {GP_METRIC_tensor, "tensor"}, {GP_METRIC_fp64, "FP64"},       {GP_METRIC_fp32, "FP32"},
-    {GP_METRIC_alu, "integer"},   {GP_METRIC_special, "special functions"}, {GP_METRIC_issue, "issue"}};
-static const struct unit memory_units[] = {
-    {GP_METRIC_dram, "DRAM"}, {GP_METRIC_l2, "L2"}, {GP_METRIC_shared, "shared memory"}, {GP_METRIC_l1, "L1"}};
+static const struct unit compute_units[] = {{GP_METRIC_tensor, "tensor"},
+                                            {GP_METRIC_fp64, "FP64"},
+                                            {GP_METRIC_fp32, "FP32"},
+                                            {GP_METRIC_alu, "integer"},
+                                            {GP_METRIC_special, "special functions"},
+                                            {GP_METRIC_issue, "issue"}};
+static const struct unit memory_units[] = {{GP_METRIC_dram, "DRAM"},
+                                           {GP_METRIC_l2, "L2"},
+                                           {GP_METRIC_shared, "shared memory"},
+                                           {GP_METRIC_l1, "L1"}};
 
 enum gp_bound gp_bound_by_throughput(double compute, double memory)
 {
@@ -29,7 +34,8 @@ enum gp_bound gp_bound_by_throughput(double compute, double memory)
     return compute > memory ? GP_BOUND_COMPUTE : GP_BOUND_BANDWIDTH;
 }
 
-static double busiest(const double *metrics, const struct unit *units, size_t count, const char **name)
+static double busiest(const double *metrics, const struct unit *units, size_t count,
+                      const char **name)
 {
     double largest = NAN;
     for (size_t i = 0; i < count; i++)
@@ -53,18 +59,22 @@ static bool measure(struct gp_kernel_row *row)
     row->bound = gp_bound_by_throughput(row->compute, row->memory);
     row->basis = GP_MEASURED;
     /* Tensor cores read their operands from shared memory, which is then as busy as they are. */
-    if (row->metrics[GP_METRIC_tensor] >= GP_AT_CEILING && row->memory - row->compute < CLEARLY_APART / 2 &&
+    if (row->metrics[GP_METRIC_tensor] >= GP_AT_CEILING &&
+        row->memory - row->compute < CLEARLY_APART / 2 &&
         row->metrics[GP_METRIC_shared] >= 0.92 * row->memory) {
         row->bound = GP_BOUND_COMPUTE;
         return true;
     }
     /* The two figures share most of their error, so they move against each other by only half. */
     for (int up = -1; up <= 1; up += 2)
-        row->borderline |= gp_bound_by_throughput(row->compute + up * row->error, row->memory + up * row->error) != row->bound ||
-                           gp_bound_by_throughput(row->compute + up * row->error / 2, row->memory - up * row->error / 2) != row->bound;
+        row->borderline |= gp_bound_by_throughput(row->compute + up * row->error,
+                                                  row->memory + up * row->error) != row->bound ||
+                           gp_bound_by_throughput(row->compute + up * row->error / 2,
+                                                  row->memory - up * row->error / 2) != row->bound;
     if (row->bound == GP_BOUND_LATENCY && isnan(row->metrics[GP_METRIC_sm])) {
         /* A pipe at half rate is at 60% once a third of the issue slots feed it. */
-        row->borderline |= isnan(row->metrics[GP_METRIC_fp64]) && row->metrics[GP_METRIC_issue] >= GP_FAR_FROM_CEILING / 2;
+        row->borderline |= isnan(row->metrics[GP_METRIC_fp64]) &&
+                           row->metrics[GP_METRIC_issue] >= GP_FAR_FROM_CEILING / 2;
         row->borderline |= row->metrics[GP_METRIC_l2] >= GP_FAR_FROM_CEILING / 3;
         row->note = "this chip's metric set does not see every unit";
     }
@@ -79,7 +89,8 @@ static const char *why_unmeasured(const struct gp_kernel_row *row)
         return "another process was using the GPU";
     if (row->shared_samples)
         return "it overlaps other work whenever it was sampled";
-    return gp_distribution_mean(&row->durations) < 15 * GP_US ? "too short to sample" : "no burst of samples fell on it";
+    return gp_distribution_mean(&row->durations) < 15 * GP_US ? "too short to sample"
+                                                              : "no burst of samples fell on it";
 }
 
 static unsigned occupancy_flags(const struct gp_kernel_row *row)
@@ -94,9 +105,10 @@ static unsigned occupancy_flags(const struct gp_kernel_row *row)
     if (occupancy->waves <= 0.5 || gp_shape_blocks(&row->shape) < row->device->limits.sms)
         return flags | GP_FEW_BLOCKS;
     if (occupancy->theoretical < 0.8)
-        flags |= occupancy->limiter == GP_BY_REGISTERS ? GP_MANY_REGISTERS
+        flags |= occupancy->limiter == GP_BY_REGISTERS       ? GP_MANY_REGISTERS
                  : occupancy->limiter == GP_BY_SHARED_MEMORY ? GP_MUCH_SHARED
-                 : occupancy->limiter == GP_BY_BLOCKS_PER_SM ? GP_SMALL_BLOCKS : 0;
+                 : occupancy->limiter == GP_BY_BLOCKS_PER_SM ? GP_SMALL_BLOCKS
+                                                             : 0;
     if (occupancy->waves > 1 && occupancy->waves < 5 && occupancy->tail >= 0.15)
         flags |= GP_TAIL_WAVE;
     if (row->achieved < occupancy->theoretical * fmin(occupancy->waves, 1) - 0.1)
@@ -107,7 +119,7 @@ static unsigned occupancy_flags(const struct gp_kernel_row *row)
 void gp_bounds_conclude(struct gp_analysis *analysis)
 {
     struct gp_clues clues = gp_infer_clues(analysis);
-    GP_EACH(each, analysis->kernels) {
+    GP_EACH (each, analysis->kernels) {
         struct gp_kernel_row *row = *each;
         bool measured = measure(row) && !row->communicates;
         if (!measured) {
@@ -116,7 +128,8 @@ void gp_bounds_conclude(struct gp_analysis *analysis)
             gp_infer_bound(&clues, row);
         }
         /* Low occupancy harms only a kernel that waits: a matmul is fine at 14%. */
-        row->flags = occupancy_flags(row) & (row->bound == GP_BOUND_LATENCY ? ~0u : GP_LOCAL_MEMORY);
+        row->flags =
+            occupancy_flags(row) & (row->bound == GP_BOUND_LATENCY ? ~0u : GP_LOCAL_MEMORY);
         analysis->bound_ns[row->bound] += row->steady_ns;
         analysis->measured_ns += measured ? row->steady_ns : 0;
     }

@@ -37,15 +37,16 @@ static struct gp_stream_use *stream_of(struct gp_pass *pass, uint64_t id)
     pass->walk.streams++;
     struct gp_stream_use *stream = *slot = *GP_ADD(device->streams) = GP_NEW(struct gp_stream_use);
     stream->key = *key;
-    GP_EACH(name, pass->walk.process->names)
+    GP_EACH (name, pass->walk.process->names)
         if (name->subject == GP_STREAM_BY_NVTX && name->id == (key->context << 32 | key->id))
             stream->name = name->name;
-    GP_EACH(context, pass->walk.process->contexts)
+    GP_EACH (context, pass->walk.process->contexts)
         stream->is_default |= context->id == key->context && context->null_stream == key->id;
     return stream;
 }
 
-void gp_devices_account(struct gp_pass *pass, struct gp_device_state *device, enum gp_cost part, uint64_t start, uint64_t end)
+void gp_devices_account(struct gp_pass *pass, struct gp_device_state *device, enum gp_cost part,
+                        uint64_t start, uint64_t end)
 {
     device->use->whole.parts[part] += end - start;
     device->use->steady.parts[part] += gp_steady_part(pass, start, end);
@@ -53,7 +54,8 @@ void gp_devices_account(struct gp_pass *pass, struct gp_device_state *device, en
         pass->walk.step.split.parts[part] += end - start;
 }
 
-/* Every operation that is still running began before the cursor, so each kind covers one stretch. */
+/* Every operation that is still running began before the cursor, so each kind covers one stretch.
+ */
 static void account_busy_until(struct gp_pass *pass, struct gp_device_state *device, uint64_t time)
 {
     for (enum gp_cost part = 0; part < (enum gp_cost)GP_FIRST_IDLE; part++) {
@@ -61,19 +63,24 @@ static void account_busy_until(struct gp_pass *pass, struct gp_device_state *dev
         if (end > device->cursor) {
             gp_devices_account(pass, device, part, device->cursor, end);
             if (part == GP_PART_COMPUTE)
-                gp_charge(pass, GP_COST_HIDDEN_COPY, NULL, gp_steady_part(pass, device->cursor, GP_MIN(end, device->until[GP_PART_COPIES])));
+                gp_charge(pass, GP_COST_HIDDEN_COPY, NULL,
+                          gp_steady_part(pass, device->cursor,
+                                         GP_MIN(end, device->until[GP_PART_COPIES])));
             if (part == GP_PART_COPIES && device->copy_cost)
-                gp_tally_add(pass, device->copy_cost, device->copy_place, gp_steady_part(pass, device->cursor, end), 0);
+                gp_tally_add(pass, device->copy_cost, device->copy_place,
+                             gp_steady_part(pass, device->cursor, end), 0);
             device->cursor = end;
         }
     }
 }
 
-static void count_copy(struct gp_pass *pass, struct gp_device_state *device, const struct gp_seen_operation *seen, const struct gp_launch *launch,
+static void count_copy(struct gp_pass *pass, struct gp_device_state *device,
+                       const struct gp_seen_operation *seen, const struct gp_launch *launch,
                        uint64_t overhead)
 {
     const struct gp_operation *operation = seen->operation;
-    const struct gp_copy *copy = seen->copy_kind == GP_FILLS ? NULL : (const struct gp_copy *)operation;
+    const struct gp_copy *copy =
+        seen->copy_kind == GP_FILLS ? NULL : (const struct gp_copy *)operation;
     bool pageable = copy && (copy->from_memory == GP_PAGEABLE || copy->to_memory == GP_PAGEABLE);
     struct gp_copy_row *row = &pass->analysis->copies[seen->copy_kind][pageable];
     if (gp_is_selected(pass, operation->start)) {
@@ -83,7 +90,9 @@ static void count_copy(struct gp_pass *pass, struct gp_device_state *device, con
     /* How much of it is exposed is known only later, since a kernel may yet start beside it. */
     struct gp_place *place = launch ? launch->place : NULL;
     enum gp_cost cost = seen->copy_kind != GP_UPLOAD && seen->copy_kind != GP_DOWNLOAD ? 0
-                        : seen->bytes <= TINY_COPY ? GP_COST_TINY_COPY : pageable ? GP_COST_PAGEABLE : GP_COST_SERIAL_COPY;
+                        : seen->bytes <= TINY_COPY ? GP_COST_TINY_COPY
+                        : pageable                 ? GP_COST_PAGEABLE
+                                                   : GP_COST_SERIAL_COPY;
     if (operation->end > device->until[GP_PART_COPIES]) {
         device->copy_cost = cost;
         device->copy_place = place;
@@ -92,13 +101,15 @@ static void count_copy(struct gp_pass *pass, struct gp_device_state *device, con
         gp_tally_add(pass, cost, place, cost == GP_COST_SERIAL_COPY ? 0 : overhead, 1);
 
     /* A download that blocks is a synchronisation too, for as long as it waits for its turn. */
-    if (seen->copy_kind == GP_DOWNLOAD && launch && launch->end >= operation->start && launch->start < operation->start &&
-        (pageable || !launch->row->asynchronous))
-        gp_charge(pass, GP_COST_SYNC_WAIT, place, gp_steady_part(pass, launch->start, operation->start));
+    if (seen->copy_kind == GP_DOWNLOAD && launch && launch->end >= operation->start &&
+        launch->start < operation->start && (pageable || !launch->row->asynchronous))
+        gp_charge(pass, GP_COST_SYNC_WAIT, place,
+                  gp_steady_part(pass, launch->start, operation->start));
 }
 
-static void count_kernel(struct gp_pass *pass, struct gp_kernel_row *row, struct gp_stream_use *stream,
-                         const struct gp_operation *operation, uint64_t exposed, bool was_queued)
+static void count_kernel(struct gp_pass *pass, struct gp_kernel_row *row,
+                         struct gp_stream_use *stream, const struct gp_operation *operation,
+                         uint64_t exposed, bool was_queued)
 {
     uint64_t duration = operation->end - operation->start;
     if (gp_is_selected(pass, operation->start)) {
@@ -107,13 +118,17 @@ static void count_kernel(struct gp_pass *pass, struct gp_kernel_row *row, struct
         row->graph_launches += operation->graph != 0;
         stream->kernels++;
     }
-    row->steady_ns += gp_steady_part(pass, operation->start, GP_MIN(operation->end, pass->analysis->to));
+    row->steady_ns +=
+        gp_steady_part(pass, operation->start, GP_MIN(operation->end, pass->analysis->to));
 
     uint64_t sms = row->device->limits.sms, blocks = gp_shape_blocks(&row->shape);
     bool small = blocks && blocks <= sms / 2 && duration >= WORTH_OVERLAPPING && !row->communicates;
     /* Only a kernel that had the GPU to itself, and waited in line behind another small one. */
-    if (small && stream->last_was_small && was_queued && exposed == duration && stream->last_was_alone)
-        gp_charge(pass, GP_COST_SMALL_GRIDS, row->place, (uint64_t)((double)(duration + stream->unclaimed_ns) * (1 - gp_ratio(blocks, sms))));
+    if (small && stream->last_was_small && was_queued && exposed == duration &&
+        stream->last_was_alone)
+        gp_charge(
+            pass, GP_COST_SMALL_GRIDS, row->place,
+            (uint64_t)((double)(duration + stream->unclaimed_ns) * (1 - gp_ratio(blocks, sms))));
     stream->unclaimed_ns = small && !(stream->last_was_small && was_queued) ? exposed : 0;
     stream->last_was_small = small;
 }
@@ -129,8 +144,8 @@ static void note_running(struct gp_device_state *device, struct gp_running runni
 }
 
 /* Accounts for the time up to an operation's start. Returns the steady overhead in any gap. */
-static uint64_t reach(struct gp_pass *pass, struct gp_device_state *device, uint64_t start, const struct gp_seen_operation *seen,
-                      const struct gp_launch *launch)
+static uint64_t reach(struct gp_pass *pass, struct gp_device_state *device, uint64_t start,
+                      const struct gp_seen_operation *seen, const struct gp_launch *launch)
 {
     uint32_t selection = launch ? launch->selection : 0;
     uint64_t overhead = 0;
@@ -139,21 +154,24 @@ static uint64_t reach(struct gp_pass *pass, struct gp_device_state *device, uint
     account_busy_until(pass, device, start);
     if (device->cursor < start) {
         bool lost = false;
-        GP_EACH(hole, pass->walk.process->holes)
+        GP_EACH (hole, pass->walk.process->holes)
             lost |= gp_overlap(device->cursor, start, hole->from, hole->to) > 0;
-        struct gp_place *place = launch && launch->place ? launch->place : seen->kernel ? seen->kernel->place : NULL;
+        struct gp_place *place = launch && launch->place ? launch->place
+                                 : seen->kernel          ? seen->kernel->place
+                                                         : NULL;
         if (lost || selection != device->selection)
             gp_devices_account(pass, device, GP_PART_UNOBSERVED, device->cursor, start);
         else
-            overhead = gp_idle_explain(pass, device, device->cursor, start, launch, place, seen->kernel && !seen->operation->graph);
+            overhead = gp_idle_explain(pass, device, device->cursor, start, launch, place,
+                                       seen->kernel && !seen->operation->graph);
         device->cursor = start;
     }
     device->selection = selection;
     return overhead;
 }
 
-static void cover(struct gp_pass *pass, struct gp_device_state *device, struct gp_stream_use *stream, enum gp_cost part,
-                  uint64_t start, uint64_t end)
+static void cover(struct gp_pass *pass, struct gp_device_state *device,
+                  struct gp_stream_use *stream, enum gp_cost part, uint64_t start, uint64_t end)
 {
     struct gp_device_use *use = device->use;
     if (part == GP_PART_COMMUNICATION)
@@ -169,25 +187,31 @@ static void cover(struct gp_pass *pass, struct gp_device_state *device, struct g
     stream->busy_until = GP_MAX(stream->busy_until, end);
 }
 
-void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind, const struct gp_operation *operation)
+void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind,
+                          const struct gp_operation *operation)
 {
     struct gp_analysis *analysis = pass->analysis;
     struct gp_launch *launch = gp_host_launch(pass, operation->correlation);
     if (launch && !launch->thread)
         launch = NULL;
-    uint64_t start = GP_MAX(operation->start, analysis->from), end = GP_MIN(operation->end, analysis->to);
-    bool wanted = (start < end || gp_is_selected(pass, operation->start)) && (!analysis->options.range || (launch && launch->selection));
+    uint64_t start = GP_MAX(operation->start, analysis->from),
+             end = GP_MIN(operation->end, analysis->to);
+    bool wanted = (start < end || gp_is_selected(pass, operation->start)) &&
+                  (!analysis->options.range || (launch && launch->selection));
     struct gp_stream_use *stream = wanted ? stream_of(pass, operation->stream) : NULL;
     if (!stream) {
         /* It still ran, so no sample that it shares may go to another kernel. */
-        const struct gp_stream *key = gp_catalog_get(analysis->catalog, GP_KIND_stream, operation->stream);
-        note_running(gp_device_state(pass, key->device), (struct gp_running){operation->start, operation->end});
+        const struct gp_stream *key =
+            gp_catalog_get(analysis->catalog, GP_KIND_stream, operation->stream);
+        note_running(gp_device_state(pass, key->device),
+                     (struct gp_running){operation->start, operation->end});
         return;
     }
 
     struct gp_device_state *device = gp_device_state(pass, stream->key.device);
-    struct gp_seen_operation seen = {device->use, stream, operation, .region = launch ? launch->region : NULL,
-                                     .gap_ns = stream->operations ? start - GP_MIN(start, stream->busy_until) : UINT64_MAX};
+    struct gp_seen_operation seen = {
+        device->use, stream, operation, .region = launch ? launch->region : NULL,
+        .gap_ns = stream->operations ? start - GP_MIN(start, stream->busy_until) : UINT64_MAX};
     struct gp_kernel_row *row = NULL;
     uint64_t shape = 0;
     if (kind == GP_KIND_kernel) {
@@ -196,26 +220,36 @@ void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind, const struct 
         row->place = launch && launch->place ? launch->place : row->place;
     } else {
         const struct gp_copy *copy = (const struct gp_copy *)operation;
-        seen.copy_kind = kind == GP_KIND_fill ? GP_FILLS : copy->direction <= GP_ON_HOST ? (unsigned)copy->direction : GP_ELSEWHERE;
-        seen.bytes = kind == GP_KIND_fill ? ((const struct gp_fill *)operation)->bytes : copy->bytes;
+        seen.copy_kind = kind == GP_KIND_fill            ? GP_FILLS
+                         : copy->direction <= GP_ON_HOST ? (unsigned)copy->direction
+                                                         : GP_ELSEWHERE;
+        seen.bytes =
+            kind == GP_KIND_fill ? ((const struct gp_fill *)operation)->bytes : copy->bytes;
     }
 
     uint64_t overhead = reach(pass, device, start, &seen, launch);
     gp_steps_operation(pass, device, start, launch, shape);
     uint64_t exposed = gp_steady_part(pass, GP_MAX(start, device->use->last), end);
     if (row) {
-        count_kernel(pass, row, stream, operation, exposed, launch && launch->start < stream->busy_until);
+        count_kernel(pass, row, stream, operation, exposed,
+                     launch && launch->start < stream->busy_until);
     } else {
         count_copy(pass, device, &seen, launch, overhead);
         stream->last_was_small = false;
     }
-    /* An operation on another stream that starts meanwhile shows that the GPU is being shared out. */
+    /* An operation on another stream that starts meanwhile shows that the GPU is being shared out.
+     */
     if (start < device->use->last && device->last_stream != stream)
         device->last_stream->last_was_alone = false;
     stream->last_was_alone = start >= device->use->last;
     device->last_stream = stream;
-    cover(pass, device, stream, !row ? GP_PART_COPIES : row->communicates ? GP_PART_COMMUNICATION : GP_PART_COMPUTE, start, end);
-    note_running(device, (struct gp_running){operation->start, operation->end, row, launch ? launch->region : NULL});
+    cover(pass, device, stream,
+          !row                ? GP_PART_COPIES
+          : row->communicates ? GP_PART_COMMUNICATION
+                              : GP_PART_COMPUTE,
+          start, end);
+    note_running(device, (struct gp_running){operation->start, operation->end, row,
+                                             launch ? launch->region : NULL});
 
     analysis->trust.without_launch += !launch;
     if (launch) {
@@ -234,14 +268,15 @@ void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind, const struct 
 
 static int by_id(const void *a, const void *b)
 {
-    const struct gp_stream *x = &(*(struct gp_stream_use *const *)a)->key, *y = &(*(struct gp_stream_use *const *)b)->key;
+    const struct gp_stream *x = &(*(struct gp_stream_use *const *)a)->key,
+                           *y = &(*(struct gp_stream_use *const *)b)->key;
     return x->context != y->context ? GP_ORDER(x->context, y->context) : GP_ORDER(x->id, y->id);
 }
 
 void gp_devices_end_process(struct gp_pass *pass)
 {
     struct gp_analysis *analysis = pass->analysis;
-    GP_EACH(slot, pass->walk.devices) {
+    GP_EACH (slot, pass->walk.devices) {
         struct gp_device_state *device = *slot;
         if (!device)
             continue;
@@ -259,7 +294,7 @@ void gp_devices_end_process(struct gp_pass *pass)
             GP_SORT(use->streams, by_id);
             *GP_ADD(analysis->devices) = use;
         }
-        GP_EACH(row, device->row_of_shape) {
+        GP_EACH (row, device->row_of_shape) {
             if (*row) {
                 (*row)->on_shared_device |= use->shared;
                 (*row)->warps_unsound |= use->warps_unsound;

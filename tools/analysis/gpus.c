@@ -55,14 +55,20 @@ bool gp_gpu_named(const char *name, struct gp_device *device)
         capability = card->capability;
     else if (*end && strcmp(end, "a") != 0 && strcmp(end, "f") != 0)
         return false;
-    for (const struct architecture *a = architectures; a < architectures + GP_COUNT(architectures); a++) {
+    for (const struct architecture *a = architectures; a < architectures + GP_COUNT(architectures);
+         a++) {
         if (a->capability != capability)
             continue;
         uint64_t reserved = capability >= 80 ? 1024 : 0, shared = (uint64_t)a->shared_kib << 10;
-        *device = (struct gp_device){.major = capability / 10, .minor = capability % 10, .sms = card ? card->sms : 0,
-                                     .threads_per_sm = a->threads, .blocks_per_sm = a->blocks,
-                                     .registers_per_sm = 65536, .shared_per_sm = shared,
-                                     .shared_per_block = shared - reserved, .shared_reserved = reserved};
+        *device = (struct gp_device){.major = capability / 10,
+                                     .minor = capability % 10,
+                                     .sms = card ? card->sms : 0,
+                                     .threads_per_sm = a->threads,
+                                     .blocks_per_sm = a->blocks,
+                                     .registers_per_sm = 65536,
+                                     .shared_per_sm = shared,
+                                     .shared_per_block = shared - reserved,
+                                     .shared_reserved = reserved};
         return true;
     }
     return false;

@@ -6,8 +6,8 @@
 
 #include <stdbool.h>
 
-/* Fills in the limits of a card ("H100", "rtx 4090") or a compute capability ("sm_86", "8.6"), which
- * leaves the number of SMs unknown. */
+/* Fills in the limits of a card ("H100", "rtx 4090") or a compute capability ("sm_86", "8.6"),
+ * which leaves the number of SMs unknown. */
 bool gp_gpu_named(const char *name, struct gp_device *device);
 
 /* The names that gp_gpu_named() knows, for the caller to free. */

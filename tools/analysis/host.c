@@ -15,7 +15,9 @@ static const struct {
     {"*Synchronize*", GP_CALL_SYNC},
     {"*Memcpy*", GP_CALL_COPY},
     {"*@(Launch|Memset|Prefetch)*", GP_CALL_LAUNCH},
-    {"*@(Malloc|Alloc|Free|MemCreate|MemRelease|MemMap|MemUnmap|MemSetAccess|HostRegister|HostUnregister)*", GP_CALL_ALLOCATION},
+    {"*@(Malloc|Alloc|Free|MemCreate|MemRelease|MemMap|MemUnmap|MemSetAccess|HostRegister|"
+     "HostUnregister)*",
+     GP_CALL_ALLOCATION},
     {"*@(Load|Link|Instantiate)*", GP_CALL_LOADING},
 };
 
@@ -43,30 +45,35 @@ struct gp_host_thread *gp_host_thread(struct gp_pass *pass, uint64_t wide_id)
 struct gp_launch *gp_host_launch(struct gp_pass *pass, uint64_t correlation)
 {
     struct gp_launch *launch = &pass->launches[correlation % GP_LAUNCH_SLOTS];
-    return launch->correlation == (uint32_t)correlation && launch->process == pass->walk.number ? launch : NULL;
+    return launch->correlation == (uint32_t)correlation && launch->process == pass->walk.number
+               ? launch
+               : NULL;
 }
 
 static struct gp_launch *claim_launch(struct gp_pass *pass, uint64_t correlation)
 {
     struct gp_launch *launch = &pass->launches[correlation % GP_LAUNCH_SLOTS];
     if (!gp_host_launch(pass, correlation))
-        *launch = (struct gp_launch){.correlation = (uint32_t)correlation, .process = pass->walk.number};
+        *launch =
+            (struct gp_launch){.correlation = (uint32_t)correlation, .process = pass->walk.number};
     return launch;
 }
 
 static void remember(const struct gp_pass *pass, struct gp_history *history, struct gp_span span)
 {
     uint64_t needed = span.start;
-    GP_EACH(device, pass->walk.devices)
+    GP_EACH (device, pass->walk.devices)
         if (*device && (*device)->use->operations)
             needed = GP_MIN(needed, (*device)->use->last);
     struct gp_span *spans = history->spans.items;
     size_t count = history->spans.count;
     /* The last span before a gap stays, since it says how long the thread had been away. */
-    while (history->first + 1 < count && (spans[history->first + 1].end <= needed || count - history->first > MAX_HISTORY))
+    while (history->first + 1 < count &&
+           (spans[history->first + 1].end <= needed || count - history->first > MAX_HISTORY))
         history->first++;
     if (history->first > 64 && history->first > count / 2) {
-        memmove(spans, spans + history->first, (history->spans.count -= history->first) * sizeof *spans);
+        memmove(spans, spans + history->first,
+                (history->spans.count -= history->first) * sizeof *spans);
         history->first = 0;
     }
     *GP_ADD(history->spans) = span;
@@ -87,7 +94,8 @@ static struct gp_call_row *row_of(struct gp_pass *pass, uint64_t name)
     return row;
 }
 
-static void count_call(struct gp_pass *pass, const struct gp_call *call, const struct gp_launch *launch)
+static void count_call(struct gp_pass *pass, const struct gp_call *call,
+                       const struct gp_launch *launch)
 {
     struct gp_call_row *row = launch->row;
     struct gp_thread_use *use = launch->thread->use;
@@ -96,7 +104,8 @@ static void count_call(struct gp_pass *pass, const struct gp_call *call, const s
     use->calls++;
     pass->walk.process->launches += row->class == GP_CALL_LAUNCH;
     bool waits = row->class == GP_CALL_SYNC || (row->class == GP_CALL_COPY && !row->asynchronous);
-    gp_track_cover(pass->analysis, &use->tracks[waits ? GP_IN_WAIT : GP_IN_CALL], call->start, call->end);
+    gp_track_cover(pass->analysis, &use->tracks[waits ? GP_IN_WAIT : GP_IN_CALL], call->start,
+                   call->end);
 
     uint64_t steady = gp_steady_part(pass, call->start, call->end);
     if (row->class == GP_CALL_SYNC)
@@ -113,10 +122,12 @@ void gp_host_call(struct gp_pass *pass, const struct gp_call *call)
     struct gp_host_thread *thread = gp_host_thread(pass, call->thread);
     struct gp_launch *launch = claim_launch(pass, call->correlation);
     if (launch->thread) {
-        /* The driver's call inside a runtime call that has been counted, or an id that has wrapped. */
+        /* The driver's call inside a runtime call that has been counted, or an id that has wrapped.
+         */
         if (call->end <= launch->end)
             return;
-        *launch = (struct gp_launch){.correlation = launch->correlation, .process = launch->process};
+        *launch =
+            (struct gp_launch){.correlation = launch->correlation, .process = launch->process};
     }
     launch->start = call->start;
     launch->end = call->end;
@@ -124,7 +135,8 @@ void gp_host_call(struct gp_pass *pass, const struct gp_call *call)
     launch->row = row_of(pass, call->name);
     launch->step = pass->walk.host_step;
     gp_regions_locate(pass, thread, launch);
-    remember(pass, &thread->calls, (struct gp_span){call->start, call->end, call->correlation, launch->row});
+    remember(pass, &thread->calls,
+             (struct gp_span){call->start, call->end, call->correlation, launch->row});
     if (gp_is_selected(pass, call->start) && (!pass->analysis->options.range || launch->selection))
         count_call(pass, call, launch);
 }
@@ -133,7 +145,8 @@ void gp_host_stack(struct gp_pass *pass, const struct gp_stack *stack)
 {
     struct gp_launch *launch = claim_launch(pass, stack->correlation);
     if (launch->thread && launch->end < stack->time)
-        *launch = (struct gp_launch){.correlation = launch->correlation, .process = launch->process};
+        *launch =
+            (struct gp_launch){.correlation = launch->correlation, .process = launch->process};
     launch->place = gp_place_of(pass, stack);
     launch->bytes = stack->bytes;
     launch->python = (uint32_t)stack->python;
@@ -147,7 +160,9 @@ void gp_host_overhead(struct gp_pass *pass, const struct gp_overhead *overhead)
     /* Overhead on the profiler's own threads holds nobody up, and a full queue is a busy GPU. */
     if (thread && overhead->cause != GP_BY_FULL_QUEUE)
         remember(pass, &thread->overheads,
-                 (struct gp_span){overhead->start, overhead->end, overhead->cause == GP_BY_LOADING ? GP_IDLE_LOADING : GP_IDLE_PROFILER});
+                 (struct gp_span){overhead->start, overhead->end,
+                                  overhead->cause == GP_BY_LOADING ? GP_IDLE_LOADING
+                                                                   : GP_IDLE_PROFILER});
 }
 
 void gp_state_time_add(gp_state_times *states, uint64_t state, uint64_t ns)
@@ -202,7 +217,7 @@ void gp_host_end_process(struct gp_pass *pass)
     struct gp_walk *walk = &pass->walk;
     for (struct gp_host_thread *thread = walk->threads; thread; thread = thread->hh.next) {
         leave_state(pass, thread, walk->process->end);
-        GP_EACH(name, walk->process->names) {
+        GP_EACH (name, walk->process->names) {
             if (name->id == thread->id && name->subject == GP_THREAD_BY_OS)
                 thread->use->os_name = name->name;
             if (name->id == thread->id && name->subject == GP_THREAD_BY_NVTX)

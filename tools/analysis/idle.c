@@ -26,7 +26,8 @@ struct gap {
 };
 
 /* `call` is the call that the piece lies in, or that follows it. */
-static void give(struct gap *gap, enum gp_cost cause, uint64_t start, uint64_t end, const struct gp_span *call, uint64_t state)
+static void give(struct gap *gap, enum gp_cost cause, uint64_t start, uint64_t end,
+                 const struct gp_span *call, uint64_t state)
 {
     if (start >= end)
         return;
@@ -44,7 +45,8 @@ static void give(struct gap *gap, enum gp_cost cause, uint64_t start, uint64_t e
         gap->allocation = place;
     }
     if (steady > gap->longest.ns)
-        gap->longest = (struct gp_gap){.ns = steady, .call = call ? call->row->name : 0, .state = state, .place = place};
+        gap->longest = (struct gp_gap){
+            .ns = steady, .call = call ? call->row->name : 0, .state = state, .place = place};
 }
 
 /* The first span that may reach past `time`. */
@@ -61,13 +63,14 @@ static const struct gp_span *first_after(const struct gp_history *history, uint6
     return history->spans.count ? &history->spans.items[low - (low > history->first)] : NULL;
 }
 
-#define EACH_SPAN(span, history, from, to)                        \
-    for (const struct gp_span *span = first_after(history, from); \
-         span && span < (history)->spans.items + (history)->spans.count && span->start < (to); span++)
+#define EACH_SPAN(span, history, from, to)                                                     \
+    for (const struct gp_span *span = first_after(history, from);                              \
+         span && span < (history)->spans.items + (history)->spans.count && span->start < (to); \
+         span++)
 
 static void give_host(struct gap *gap, uint64_t at, uint64_t end, const struct gp_span *next)
 {
-    EACH_SPAN(blocked, &gap->pass->walk.blocked, at, end) {
+    EACH_SPAN (blocked, &gap->pass->walk.blocked, at, end) {
         if (blocked->end <= at)
             continue;
         uint64_t from = GP_MAX(at, blocked->start), to = GP_MIN(end, blocked->end);
@@ -78,9 +81,10 @@ static void give_host(struct gap *gap, uint64_t at, uint64_t end, const struct g
     give(gap, GP_IDLE_HOST, at, end, next, 0);
 }
 
-static void give_unless_overhead(struct gap *gap, enum gp_cost cause, uint64_t at, uint64_t end, const struct gp_span *call)
+static void give_unless_overhead(struct gap *gap, enum gp_cost cause, uint64_t at, uint64_t end,
+                                 const struct gp_span *call)
 {
-    EACH_SPAN(overhead, &gap->thread->overheads, at, end) {
+    EACH_SPAN (overhead, &gap->thread->overheads, at, end) {
         if (overhead->end <= at)
             continue;
         uint64_t from = GP_MAX(at, overhead->start), to = GP_MIN(end, overhead->end);
@@ -100,7 +104,8 @@ static enum gp_cost cause_of(const struct gp_span *call)
     case GP_CALL_SYNC:
         return GP_IDLE_SYNC;
     case GP_CALL_COPY:
-        return call->row->asynchronous && call->end - call->start <= DELIVERY ? GP_IDLE_LAUNCH : GP_IDLE_SYNC;
+        return call->row->asynchronous && call->end - call->start <= DELIVERY ? GP_IDLE_LAUNCH
+                                                                              : GP_IDLE_SYNC;
     case GP_CALL_ALLOCATION:
         return GP_IDLE_ALLOCATION;
     case GP_CALL_LOADING:
@@ -114,11 +119,13 @@ static enum gp_cost cause_of(const struct gp_span *call)
 static uint64_t walk_calls(struct gap *gap, uint64_t at, uint64_t end)
 {
     uint64_t returned = 0;
-    EACH_SPAN(call, &gap->thread->calls, at, UINT64_MAX) {
+    EACH_SPAN (call, &gap->thread->calls, at, UINT64_MAX) {
         if (at >= end)
             break;
         if (call->start > at) {
-            give_unless_overhead(gap, call->start - returned <= DISPATCH ? GP_IDLE_LAUNCH : GP_IDLE_HOST, at, GP_MIN(call->start, end), call);
+            give_unless_overhead(gap,
+                                 call->start - returned <= DISPATCH ? GP_IDLE_LAUNCH : GP_IDLE_HOST,
+                                 at, GP_MIN(call->start, end), call);
             at = GP_MIN(call->start, end);
         }
         if (call->end > at) {
@@ -140,8 +147,9 @@ static void keep_if_long(struct gp_analysis *analysis, struct gp_gap gap)
         analysis->gaps[at] = gap;
 }
 
-uint64_t gp_idle_explain(struct gp_pass *pass, struct gp_device_state *device, uint64_t start, uint64_t end,
-                         const struct gp_launch *launch, struct gp_place *place, bool eager_kernel)
+uint64_t gp_idle_explain(struct gp_pass *pass, struct gp_device_state *device, uint64_t start,
+                         uint64_t end, const struct gp_launch *launch, struct gp_place *place,
+                         bool eager_kernel)
 {
     struct gap gap = {pass, device, launch ? launch->thread : NULL, place};
     uint64_t at = start;
@@ -149,7 +157,8 @@ uint64_t gp_idle_explain(struct gp_pass *pass, struct gp_device_state *device, u
         /* Once an operation of a launch has run, as in a graph, the rest are the GPU's to start. */
         if (!launch->served && launch->end > start) {
             at = walk_calls(&gap, start, GP_MIN(launch->end, end));
-            gp_charge(pass, GP_COST_STARVED, NULL, gp_steady_part(pass, start, GP_MIN(end, at + DELIVERY)));
+            gp_charge(pass, GP_COST_STARVED, NULL,
+                      gp_steady_part(pass, start, GP_MIN(end, at + DELIVERY)));
         }
         uint64_t delivered = GP_MIN(end, GP_MAX(at, launch->served ? launch->end : 0) + DELIVERY);
         give(&gap, GP_IDLE_LAUNCH, at, delivered, NULL, 0);
@@ -159,17 +168,22 @@ uint64_t gp_idle_explain(struct gp_pass *pass, struct gp_device_state *device, u
     }
 
     const uint64_t *parts = gap.split.parts;
-    uint64_t steady = gp_steady_part(pass, start, end), overhead = parts[GP_IDLE_LAUNCH] + parts[GP_IDLE_SYNC];
+    uint64_t steady = gp_steady_part(pass, start, end),
+             overhead = parts[GP_IDLE_LAUNCH] + parts[GP_IDLE_SYNC];
     if (eager_kernel)
         gp_charge(pass, GP_COST_EAGER_LAUNCH, place, parts[GP_IDLE_LAUNCH]);
     if (eager_kernel && (gap.allocates || parts[GP_IDLE_SYNC]))
         gp_charge(pass, GP_COST_INDUCED_LAUNCH, NULL, parts[GP_IDLE_LAUNCH]);
     if (gap.allocates)
-        gp_charge(pass, GP_COST_ALLOCATION_GAPS, gap.allocation, overhead + parts[GP_IDLE_ALLOCATION]);
+        gp_charge(pass, GP_COST_ALLOCATION_GAPS, gap.allocation,
+                  overhead + parts[GP_IDLE_ALLOCATION]);
     if (launch && launch->region)
         launch->region->totals.idle_ns += steady;
     if (steady > pass->analysis->gaps[GP_LONGEST_GAPS - 1].ns)
-        keep_if_long(pass->analysis, (struct gp_gap){device->use, start, steady, gp_split_largest(&gap.split, GP_FIRST_IDLE, GP_IDLE_END),
-                                                     gap.longest.call, gap.longest.state, gap.longest.place, launch ? launch->region : NULL});
+        keep_if_long(pass->analysis,
+                     (struct gp_gap){device->use, start, steady,
+                                     gp_split_largest(&gap.split, GP_FIRST_IDLE, GP_IDLE_END),
+                                     gap.longest.call, gap.longest.state, gap.longest.place,
+                                     launch ? launch->region : NULL});
     return overhead;
 }

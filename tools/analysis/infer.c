@@ -19,13 +19,15 @@ static const struct {
     {"@(*gemv*|nvjet_*_+([0-9])x@(8|16)_+([0-9])x+([0-9])_*)", THIN_PRODUCT},
     {"@(*gemm*|nvjet_*|*xmma*|*cutlass*|*matmul*|triton_tem_*)", PRODUCT},
     {"@(vectorized_elementwise_kernel*|multi_tensor_apply_kernel*|vectorized_layer_norm*|"
-     "fused_dropout_kernel_vec*|reduce_kernel*|triton_poi_*|CatArrayBatchedCopy_vectorized*)", STREAMING},
+     "fused_dropout_kernel_vec*|reduce_kernel*|triton_poi_*|CatArrayBatchedCopy_vectorized*)",
+     STREAMING},
 };
 
 static enum family family_of(const struct gp_kernel_row *row)
 {
     for (size_t i = 0; i < GP_COUNT(families); i++)
-        if (strlen(row->name) < 512 && !fnmatch(families[i].pattern, row->name, FNM_EXTMATCH | FNM_CASEFOLD))
+        if (strlen(row->name) < 512 &&
+            !fnmatch(families[i].pattern, row->name, FNM_EXTMATCH | FNM_CASEFOLD))
             return families[i].family;
     return OTHER;
 }
@@ -34,11 +36,13 @@ struct gp_clues gp_infer_clues(const struct gp_analysis *analysis)
 {
     double tensor_ns = analysis->devices.count ? 0 : NAN;
     uint64_t product_ns = 0;
-    GP_EACH(device, analysis->devices)
-        tensor_ns += gp_mean_of((*device)->readings.tensor) * (double)GP_OBSERVED(&(*device)->steady);
-    GP_EACH(row, analysis->kernels)
+    GP_EACH (device, analysis->devices)
+        tensor_ns +=
+            gp_mean_of((*device)->readings.tensor) * (double)GP_OBSERVED(&(*device)->steady);
+    GP_EACH (row, analysis->kernels)
         product_ns += family_of(*row) == PRODUCT ? (*row)->steady_ns : 0;
-    return (struct gp_clues){product_ns ? tensor_ns / (double)product_ns : NAN, GP_OBSERVED(&analysis->steady)};
+    return (struct gp_clues){product_ns ? tensor_ns / (double)product_ns : NAN,
+                             GP_OBSERVED(&analysis->steady)};
 }
 
 static void conclude(struct gp_kernel_row *row, enum gp_bound bound, const char *clue)
@@ -57,7 +61,8 @@ static bool infer_from_readings(const struct gp_clues *clues, struct gp_kernel_r
     if (!(share >= 0.8 && share <= 1.05) || readings->processes > 1)
         return false;
     if (fmax(dram, tensor) >= 0.7)
-        conclude(row, dram > tensor ? GP_BOUND_BANDWIDTH : GP_BOUND_COMPUTE, dram > tensor ? "NVML shows DRAM busy" : "NVML shows tensor cores busy");
+        conclude(row, dram > tensor ? GP_BOUND_BANDWIDTH : GP_BOUND_COMPUTE,
+                 dram > tensor ? "NVML shows DRAM busy" : "NVML shows tensor cores busy");
     else if (gp_mean_of(readings->occupancy) / share < 0.1 && fmax(dram, tensor) < 0.5)
         conclude(row, GP_BOUND_LATENCY, "NVML shows few warps and little traffic");
     else
@@ -82,8 +87,10 @@ void gp_infer_bound(const struct gp_clues *clues, struct gp_kernel_row *row)
         return;
     else if (family == STREAMING && duration >= LONG_ENOUGH && row->occupancy.waves >= 0.5)
         conclude(row, GP_BOUND_BANDWIDTH, "a large streaming kernel");
-    else if (family == PRODUCT && (clues->tensor_in_products >= 0.7 ? duration >= LONG_ENOUGH
-                                   : !(clues->tensor_in_products > 0.05) && duration >= LARGE_PRODUCT))
+    else if (family == PRODUCT &&
+             (clues->tensor_in_products >= 0.7
+                  ? duration >= LONG_ENOUGH
+                  : !(clues->tensor_in_products > 0.05) && duration >= LARGE_PRODUCT))
         conclude(row, GP_BOUND_COMPUTE, "a large matrix product");
     else
         conclude(row, GP_BOUND_UNKNOWN, NULL);

@@ -23,7 +23,8 @@ struct gp_live_allocation {
 
 #define HOLDER_KEY offsetof(struct gp_holder, bytes)
 
-static struct gp_live_holder *holder_of(struct gp_device_state *device, const struct gp_launch *launch)
+static struct gp_live_holder *holder_of(struct gp_device_state *device,
+                                        const struct gp_launch *launch)
 {
     struct gp_live_holder wanted = {0}, *holder;
     if (launch && HASH_COUNT(device->holders) < MAX_HOLDERS)
@@ -65,7 +66,8 @@ static void hold_until(struct gp_pass *pass, struct gp_device_state *device, uin
     }
     if (!memory->highest)
         memory->highest = gp_allocate(pass->analysis->options.columns, sizeof *memory->highest);
-    for (uint64_t column = (from - scale->from) / scale->column_ns; column <= (to - scale->from) / scale->column_ns; column++)
+    for (uint64_t column = (from - scale->from) / scale->column_ns;
+         column <= (to - scale->from) / scale->column_ns; column++)
         memory->highest[column] = GP_MAX(memory->highest[column], memory->live);
 }
 
@@ -73,10 +75,12 @@ static void hold_until(struct gp_pass *pass, struct gp_device_state *device, uin
 static bool is_settled(const struct gp_pass *pass, uint64_t time)
 {
     const struct gp_walk *walk = &pass->walk;
-    return walk->process->repeats && gp_is_steady(pass, time) && time - walk->steady_from >= walk->steady_to - time;
+    return walk->process->repeats && gp_is_steady(pass, time) &&
+           time - walk->steady_from >= walk->steady_to - time;
 }
 
-static void release(struct gp_pass *pass, struct gp_device_state *device, const struct gp_allocation *event)
+static void release(struct gp_pass *pass, struct gp_device_state *device,
+                    const struct gp_allocation *event)
 {
     struct gp_live_allocation *live;
     HASH_FIND(hh, device->live, &event->address, sizeof event->address, live);
@@ -98,7 +102,8 @@ void gp_memory_allocation(struct gp_pass *pass, const struct gp_allocation *even
     struct gp_device_state *device = gp_device_state(pass, event->device);
     struct gp_memory_use *memory = &device->use->memory;
     hold_until(pass, device, event->time);
-    release(pass, device, event); /* also when an address comes again because its release was lost */
+    release(pass, device,
+            event); /* also when an address comes again because its release was lost */
     if (event->release)
         return;
     if (HASH_COUNT(device->live) == MAX_LIVE) {
@@ -132,11 +137,15 @@ static void judge_failure(struct gp_device_state *device)
     struct gp_failed_allocation *failure = &memory->last_failure;
     uint64_t capacity = memory->capacity ? memory->capacity : device->use->limits.memory;
     failure->available = capacity - GP_MIN(capacity, failure->live + device->untracked_bytes);
-    /* Without a reading from about then, what others held is unknown, so only "full" can be shown. */
-    bool current = GP_MAX(failure->time, device->reading_time) - GP_MIN(failure->time, device->reading_time) < GP_SECOND;
-    failure->shortage = capacity && failure->bytes > failure->available                        ? GP_SHORTAGE_FULL
-                        : failure->bytes && current && failure->bytes < failure->available / 4 * 3 ? GP_SHORTAGE_FRAGMENTED
-                                                                                               : GP_SHORTAGE_UNKNOWN;
+    /* Without a reading from about then, what others held is unknown, so only "full" can be shown.
+     */
+    bool current =
+        GP_MAX(failure->time, device->reading_time) - GP_MIN(failure->time, device->reading_time) <
+        GP_SECOND;
+    failure->shortage = capacity && failure->bytes > failure->available ? GP_SHORTAGE_FULL
+                        : failure->bytes && current && failure->bytes < failure->available / 4 * 3
+                            ? GP_SHORTAGE_FRAGMENTED
+                            : GP_SHORTAGE_UNKNOWN;
 }
 
 /* A failed call names no device, so it goes to the one that its thread last allocated on. */
@@ -144,14 +153,16 @@ void gp_memory_failure(struct gp_pass *pass, const struct gp_launch *launch)
 {
     struct gp_device_state *device = gp_device_state(pass, launch->thread->device);
     struct gp_memory_use *memory = &device->use->memory;
-    memory->last_failure = (struct gp_failed_allocation){launch->start, launch->bytes, memory->live, .place = launch->place};
+    memory->last_failure = (struct gp_failed_allocation){launch->start, launch->bytes, memory->live,
+                                                         .place = launch->place};
     judge_failure(device);
     memory->failures++;
     device->launches_at_failure = pass->walk.process->launches;
     device->recovered = false;
 }
 
-void gp_memory_reading(struct gp_pass *pass, struct gp_device_state *device, const struct gp_telemetry *reading)
+void gp_memory_reading(struct gp_pass *pass, struct gp_device_state *device,
+                       const struct gp_telemetry *reading)
 {
     struct gp_memory_use *memory = &device->use->memory;
     if (!reading->memory_used || !reading->memory_free)
@@ -194,8 +205,12 @@ void gp_memory_end_device(struct gp_pass *pass, struct gp_device_state *device)
     memory->capacity = memory->capacity ? memory->capacity : device->use->limits.memory;
     const struct gp_process *process = pass->walk.process;
     uint64_t half = process->repeats ? (process->steady_to - process->steady_from) / 2 : 0;
-    memory->growth_per_step = process->step_source ? (double)memory->growth * gp_ratio(process->step_estimate, half) : NAN;
-    memory->fatal = memory->failures && pass->walk.process->launches - device->launches_at_failure < LAST_GASP && !device->recovered;
+    memory->growth_per_step = process->step_source
+                                  ? (double)memory->growth * gp_ratio(process->step_estimate, half)
+                                  : NAN;
+    memory->fatal = memory->failures &&
+                    pass->walk.process->launches - device->launches_at_failure < LAST_GASP &&
+                    !device->recovered;
     GP_HASH_FREE(device->live);
     GP_HASH_FREE(device->holders);
 }

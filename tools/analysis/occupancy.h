@@ -6,14 +6,21 @@
 
 #include <stdbool.h>
 
-enum gp_limiter { GP_BY_BLOCK_SIZE, GP_BY_REGISTERS, GP_BY_SHARED_MEMORY, GP_BY_BLOCKS_PER_SM, GP_LIMITER_COUNT };
+enum gp_limiter {
+    GP_BY_BLOCK_SIZE,
+    GP_BY_REGISTERS,
+    GP_BY_SHARED_MEMORY,
+    GP_BY_BLOCKS_PER_SM,
+    GP_LIMITER_COUNT
+};
 
 extern const char *const gp_limiter_names[GP_LIMITER_COUNT];
 
 struct gp_occupancy {
     bool known; /* false without the device's limits or the launch's shape */
-    uint64_t limits[GP_LIMITER_COUNT]; /* the blocks that each allows; UINT64_MAX if it has no say */
-    uint64_t blocks;                   /* on one SM; 0 if the launch cannot run */
+    uint64_t
+        limits[GP_LIMITER_COUNT]; /* the blocks that each allows; UINT64_MAX if it has no say */
+    uint64_t blocks;              /* on one SM; 0 if the launch cannot run */
     enum gp_limiter limiter;
     double theoretical;
     uint64_t resident; /* blocks on the whole GPU at once; clusters may leave some SMs out */
@@ -31,10 +38,13 @@ struct gp_occupancy_change {
 };
 
 /* `resource` is any limiter but GP_BY_BLOCKS_PER_SM. */
-struct gp_occupancy_change gp_occupancy_change(const struct gp_device *device, const struct gp_shape *shape, enum gp_limiter resource);
+struct gp_occupancy_change gp_occupancy_change(const struct gp_device *device,
+                                               const struct gp_shape *shape,
+                                               enum gp_limiter resource);
 
 /* A copy of `shape` with that resource set to `value`. */
-struct gp_shape gp_shape_with(const struct gp_shape *shape, enum gp_limiter resource, uint64_t value);
+struct gp_shape gp_shape_with(const struct gp_shape *shape, enum gp_limiter resource,
+                              uint64_t value);
 
 static inline uint64_t gp_shape_threads(const struct gp_shape *shape)
 {

@@ -131,7 +131,8 @@ static inline uint64_t gp_steady_part(const struct gp_pass *pass, uint64_t start
 }
 
 /* Adds steady time to a cost, in all and at the place if there is one. */
-static inline void gp_tally_add(struct gp_pass *pass, enum gp_cost cost, struct gp_place *place, uint64_t ns, uint64_t count)
+static inline void gp_tally_add(struct gp_pass *pass, enum gp_cost cost, struct gp_place *place,
+                                uint64_t ns, uint64_t count)
 {
     pass->analysis->costs[cost].ns += ns;
     pass->analysis->costs[cost].count += count;
@@ -142,7 +143,8 @@ static inline void gp_tally_add(struct gp_pass *pass, enum gp_cost cost, struct 
 }
 
 /* The same, for one occurrence, if it took any time. */
-static inline void gp_charge(struct gp_pass *pass, enum gp_cost cost, struct gp_place *place, uint64_t ns)
+static inline void gp_charge(struct gp_pass *pass, enum gp_cost cost, struct gp_place *place,
+                             uint64_t ns)
 {
     if (ns)
         gp_tally_add(pass, cost, place, ns, 1);
@@ -150,7 +152,8 @@ static inline void gp_charge(struct gp_pass *pass, enum gp_cost cost, struct gp_
 
 /* timeline.c */
 void gp_timeline_plan(struct gp_analysis *analysis);
-void gp_track_cover(const struct gp_analysis *analysis, struct gp_track *track, uint64_t start, uint64_t end);
+void gp_track_cover(const struct gp_analysis *analysis, struct gp_track *track, uint64_t start,
+                    uint64_t end);
 void gp_track_free(struct gp_track *track);
 
 /* host.c: threads, their calls and their states */
@@ -170,19 +173,23 @@ void gp_places_free(struct gp_analysis *analysis);
 
 /* regions.c */
 void gp_regions_event(struct gp_pass *pass, const struct gp_nvtx *event);
-void gp_regions_locate(struct gp_pass *pass, struct gp_host_thread *thread, struct gp_launch *launch);
+void gp_regions_locate(struct gp_pass *pass, struct gp_host_thread *thread,
+                       struct gp_launch *launch);
 void gp_regions_end_process(struct gp_pass *pass);
 void gp_regions_end(struct gp_pass *pass);
 
 /* devices.c: operations, and the split of each device's time */
 struct gp_device_state *gp_device_state(struct gp_pass *pass, uint64_t id);
-void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind, const struct gp_operation *operation);
-void gp_devices_account(struct gp_pass *pass, struct gp_device_state *device, enum gp_cost part, uint64_t start, uint64_t end);
+void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind,
+                          const struct gp_operation *operation);
+void gp_devices_account(struct gp_pass *pass, struct gp_device_state *device, enum gp_cost part,
+                        uint64_t start, uint64_t end);
 void gp_devices_end_process(struct gp_pass *pass);
 
 /* idle.c: explains the gap before an operation, and returns the steady overhead in it */
-uint64_t gp_idle_explain(struct gp_pass *pass, struct gp_device_state *device, uint64_t start, uint64_t end,
-                         const struct gp_launch *launch, struct gp_place *place, bool eager_kernel);
+uint64_t gp_idle_explain(struct gp_pass *pass, struct gp_device_state *device, uint64_t start,
+                         uint64_t end, const struct gp_launch *launch, struct gp_place *place,
+                         bool eager_kernel);
 
 /* steps.c */
 void gp_steps_range(struct gp_pass *pass, uint64_t time);
@@ -190,7 +197,8 @@ void gp_steps_operation(struct gp_pass *pass, const struct gp_device_state *devi
                         const struct gp_launch *launch, uint64_t shape);
 
 /* kernels.c */
-struct gp_kernel_row *gp_kernels_row(struct gp_pass *pass, struct gp_device_state *device, const struct gp_kernel *kernel);
+struct gp_kernel_row *gp_kernels_row(struct gp_pass *pass, struct gp_device_state *device,
+                                     const struct gp_kernel *kernel);
 void gp_kernels_end(struct gp_pass *pass);
 
 /* samples.c: lays counter samples over kernels */
@@ -211,7 +219,8 @@ void gp_samples_conclude(struct gp_kernel_row *row);
 void gp_memory_allocation(struct gp_pass *pass, const struct gp_allocation *allocation);
 void gp_memory_failure(struct gp_pass *pass, const struct gp_launch *launch);
 void gp_memory_migration(struct gp_pass *pass, const struct gp_migration *migration);
-void gp_memory_reading(struct gp_pass *pass, struct gp_device_state *device, const struct gp_telemetry *reading);
+void gp_memory_reading(struct gp_pass *pass, struct gp_device_state *device,
+                       const struct gp_telemetry *reading);
 void gp_memory_end_device(struct gp_pass *pass, struct gp_device_state *device);
 
 /* readings.c */

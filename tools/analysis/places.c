@@ -11,12 +11,16 @@
 
 enum { MAX_PLACES = 20000, MAX_STACKS = 200000, MAX_INLINED = 16, MAX_DEPTH = 256 };
 
-static const char library_python[] = "@(*/site-packages/*|*/dist-packages/*|*/lib/python3*|<frozen *|*/torchinductor_*|<eval_with_key>*)";
+static const char library_python[] = "@(*/site-packages/*|*/dist-packages/*|*/lib/python3*|<frozen "
+                                     "*|*/torchinductor_*|<eval_with_key>*)";
 static const char library_modules[] =
-    "@(libcu@(da|dart|blas|blasLt|dnn|fft|rand|solver|sparse|tensor)[._]*|libnccl*|libtorch*|libc10*|"
+    "@(libcu@(da|dart|blas|blasLt|dnn|fft|rand|solver|sparse|tensor)[._]*|libnccl*|libtorch*|"
+    "libc10*|"
     "libnvrtc*|libc.so*|libstdc++*|libpython*|python[0-9]*|libffi*)";
-static const char library_sources[] = "@(/usr/include/*|*/cuda*/include/*|*/cu1?/include/*|*/targets/*/include/*|*.stub.c|*/cuda_runtime.h)";
-static const char library_functions[] = "@(cuda[A-Z]*|cu[A-Z]*|__cuda*|libcudart*|*__device_stub_*|_Z*cudaLaunchKernel*)";
+static const char library_sources[] = "@(/usr/include/*|*/cuda*/include/*|*/cu1?/include/*|*/"
+                                      "targets/*/include/*|*.stub.c|*/cuda_runtime.h)";
+static const char library_functions[] =
+    "@(cuda[A-Z]*|cu[A-Z]*|__cuda*|libcudart*|*__device_stub_*|_Z*cudaLaunchKernel*)";
 
 struct gp_stack_place {
     uint64_t key[2];
@@ -56,23 +60,27 @@ static bool find_python(const struct gp_analysis *analysis, uint64_t id, struct 
     return true;
 }
 
-/* nvcc launches a kernel through a stub, which it calls from a host function of the kernel's name. */
+/* nvcc launches a kernel through a stub, which it calls from a host function of the kernel's name.
+ */
 static bool is_users(const struct gp_symbol *frame, char **stub)
 {
-    bool wrapper = *stub && frame->function && strstr(*stub, frame->function) && strcmp(frame->function, "main") != 0;
+    bool wrapper = *stub && frame->function && strstr(*stub, frame->function) &&
+                   strcmp(frame->function, "main") != 0;
     if (matches("*__device_stub_*", frame->function)) {
         free(*stub);
         *stub = gp_format("%s", frame->function);
     }
-    return !wrapper && (frame->file || frame->function) && !matches(library_functions, frame->function) &&
-           !matches(library_sources, frame->file);
+    return !wrapper && (frame->file || frame->function) &&
+           !matches(library_functions, frame->function) && !matches(library_sources, frame->file);
 }
 
 static void take_frame(const struct gp_symbol *frame, struct gp_place *place)
 {
-    char *plain = gp_name_demangle(frame->function ? frame->function : "", false), *name = gp_name_shorten(plain);
+    char *plain = gp_name_demangle(frame->function ? frame->function : "", false),
+         *name = gp_name_shorten(plain);
     name[strcspn(name, "<")] = '\0';
-    bool nameless = !*name || matches("@(operator*|{lambda*)", name) || strstr(plain, ")::{lambda") == plain + strcspn(plain, ")");
+    bool nameless = !*name || matches("@(operator*|{lambda*)", name) ||
+                    strstr(plain, ")::{lambda") == plain + strcspn(plain, ")");
     place->function = inert(frame->file && nameless ? NULL : name);
     place->file = inert(frame->file);
     place->line = frame->line;
@@ -81,11 +89,13 @@ static void take_frame(const struct gp_symbol *frame, struct gp_place *place)
 }
 
 /* Returns the frame whose module and offset stand for the place, when that has no line. */
-static const struct gp_site *find_native(const struct gp_analysis *analysis, uint64_t id, struct gp_place *place)
+static const struct gp_site *find_native(const struct gp_analysis *analysis, uint64_t id,
+                                         struct gp_place *place)
 {
     const struct gp_site *nearest = NULL, *outermost = site_of(analysis, id);
     char *stub = NULL;
-    for (int depth = 0; id && !place->function && !place->file && depth < MAX_DEPTH; depth++, id = site_of(analysis, id)->caller) {
+    for (int depth = 0; id && !place->function && !place->file && depth < MAX_DEPTH;
+         depth++, id = site_of(analysis, id)->caller) {
         const struct gp_site *site = site_of(analysis, id);
         const char *module = gp_catalog_raw_text(analysis->catalog, site->module);
         if (!matches("@(libc.so*|libstdc++*|)", basename(module)))
@@ -94,7 +104,8 @@ static const struct gp_site *find_native(const struct gp_analysis *analysis, uin
             continue;
         nearest = nearest ? nearest : site;
         struct gp_symbol frames[MAX_INLINED];
-        int count = gp_symbols_at(module, gp_catalog_raw_text(analysis->catalog, site->build_id), site->offset, frames, MAX_INLINED);
+        int count = gp_symbols_at(module, gp_catalog_raw_text(analysis->catalog, site->build_id),
+                                  site->offset, frames, MAX_INLINED);
         for (int i = 0; i < count && !place->function && !place->file; i++) {
             if (is_users(&frames[i], &stub)) {
                 take_frame(&frames[i], place);
@@ -106,16 +117,21 @@ static const struct gp_site *find_native(const struct gp_analysis *analysis, uin
     return nearest ? nearest : outermost;
 }
 
-static void describe(const struct gp_analysis *analysis, const struct gp_stack *stack, struct gp_place *place)
+static void describe(const struct gp_analysis *analysis, const struct gp_stack *stack,
+                     struct gp_place *place)
 {
-    const struct gp_site *site = find_python(analysis, stack->python, place) ? NULL : find_native(analysis, stack->native, place);
+    const struct gp_site *site = find_python(analysis, stack->python, place)
+                                     ? NULL
+                                     : find_native(analysis, stack->native, place);
     if (place->file)
         place->text = gp_format("%s:%d", basename(place->file), place->line);
     else if (site)
-        place->text = gp_format("%s+0x%" PRIx64, basename(gp_text(analysis, site->module)), site->offset);
+        place->text =
+            gp_format("%s+0x%" PRIx64, basename(gp_text(analysis, site->module)), site->offset);
     if (place->function)
         gp_append(&place->text, " (%s)", place->function);
-    else if (!place->file && site && matches(library_modules, basename(gp_text(analysis, site->module))))
+    else if (!place->file && site &&
+             matches(library_modules, basename(gp_text(analysis, site->module))))
         gp_append(&place->text, " (a library's own thread, as for a backward pass)");
     place->key = gp_format("%s %s", place->file ? place->file : "", place->text);
     place->native = stack->native;
@@ -144,8 +160,11 @@ static struct gp_place *resolve(struct gp_analysis *analysis, const struct gp_st
     }
 
     uint64_t id = stack->native;
-    for (int depth = 0; place && id && depth < MAX_DEPTH; depth++, id = site_of(analysis, id)->caller)
-        place->caching_allocator |= matches("@(libc10_cuda*|xla_cuda*|libtensorflow*)", basename(gp_text(analysis, site_of(analysis, id)->module)));
+    for (int depth = 0; place && id && depth < MAX_DEPTH;
+         depth++, id = site_of(analysis, id)->caller)
+        place->caching_allocator |=
+            matches("@(libc10_cuda*|xla_cuda*|libtensorflow*)",
+                    basename(gp_text(analysis, site_of(analysis, id)->module)));
     return place;
 }
 

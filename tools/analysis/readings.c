@@ -19,7 +19,8 @@ void gp_readings_add(struct gp_pass *pass, const struct gp_telemetry *reading)
     struct gp_device_state *device = gp_device_state(pass, reading->device);
     struct gp_readings *readings = &device->use->readings;
     gp_memory_reading(pass, device, reading);
-    if (!gp_is_selected(pass, reading->time) || !gp_is_steady(pass, reading->time) || !gp_is_steady(pass, reading->time - LOOKS_BACK))
+    if (!gp_is_selected(pass, reading->time) || !gp_is_steady(pass, reading->time) ||
+        !gp_is_steady(pass, reading->time - LOOKS_BACK))
         return;
     if (gp_is_steady(pass, reading->time - POWER_LOOKS_BACK))
         add(&readings->power_w, reading->power_mw, 1e-3);

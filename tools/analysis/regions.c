@@ -20,7 +20,8 @@ static struct gp_region_name *name_row(struct gp_pass *pass, uint64_t name, uint
     return row;
 }
 
-static struct gp_region *find_region(struct gp_pass *pass, struct gp_region *parent, uint64_t name, uint64_t domain)
+static struct gp_region *find_region(struct gp_pass *pass, struct gp_region *parent, uint64_t name,
+                                     uint64_t domain)
 {
     struct gp_region *region;
     const uint64_t key[] = {(uintptr_t)parent, name, domain};
@@ -29,19 +30,23 @@ static struct gp_region *find_region(struct gp_pass *pass, struct gp_region *par
     return region;
 }
 
-static struct gp_region *region_of(struct gp_pass *pass, struct gp_region *parent, uint64_t name, uint64_t domain)
+static struct gp_region *region_of(struct gp_pass *pass, struct gp_region *parent, uint64_t name,
+                                   uint64_t domain)
 {
     struct gp_region *region = find_region(pass, parent, name, domain);
-    if (!region && (HASH_COUNT(pass->regions) >= MAX_REGIONS || (parent && parent->depth >= MAX_DEPTH))) {
+    if (!region &&
+        (HASH_COUNT(pass->regions) >= MAX_REGIONS || (parent && parent->depth >= MAX_DEPTH))) {
         pass->analysis->trust.past_limits++;
         parent = NULL;
-        name = gp_catalog_add_text(pass->analysis->catalog, GP_OVERFLOW_TEXT, strlen(GP_OVERFLOW_TEXT));
+        name = gp_catalog_add_text(pass->analysis->catalog, GP_OVERFLOW_TEXT,
+                                   strlen(GP_OVERFLOW_TEXT));
         region = find_region(pass, parent, name, domain = 0);
     }
     if (region)
         return region;
     region = GP_NEW(struct gp_region);
-    *region = (struct gp_region){parent, name, domain, parent ? parent->depth + 1 : 0, .by_name = name_row(pass, name, domain)};
+    *region = (struct gp_region){parent, name, domain, parent ? parent->depth + 1 : 0,
+                                 .by_name = name_row(pass, name, domain)};
     for (const struct gp_region *outer = parent; outer; outer = outer->parent)
         region->recursive |= outer->by_name == region->by_name;
     HASH_ADD(hh, pass->regions, parent, REGION_KEY, region);
@@ -52,7 +57,8 @@ static const struct gp_name_facts *facts_of(struct gp_pass *pass, const struct g
 {
     struct gp_name_facts *facts = GP_AT(pass->name_facts, event->name);
     if (!facts->step_key) {
-        const char *wanted = pass->analysis->options.range, *name = gp_catalog_raw_text(pass->analysis->catalog, event->name);
+        const char *wanted = pass->analysis->options.range,
+                   *name = gp_catalog_raw_text(pass->analysis->catalog, event->name);
         char *shown = gp_range_name(pass->analysis, event->domain, event->name);
         facts->step_key = gp_step_key(name);
         facts->selected = wanted && (!strcmp(wanted, name) || !strcmp(wanted, shown));
@@ -71,7 +77,9 @@ static struct gp_live_range *innermost(const struct gp_host_thread *thread)
 static void settle(struct gp_pass *pass, struct gp_host_thread *thread, uint64_t time)
 {
     const struct gp_analysis *analysis = pass->analysis;
-    uint64_t from = GP_MAX(thread->ranges_changed, GP_MAX(analysis->from, pass->walk.process->begin)), to = GP_MIN(time, analysis->to);
+    uint64_t from =
+                 GP_MAX(thread->ranges_changed, GP_MAX(analysis->from, pass->walk.process->begin)),
+             to = GP_MIN(time, analysis->to);
     thread->ranges_changed = GP_MAX(thread->ranges_changed, time);
     const struct gp_live_range *range = innermost(thread);
     if (range && range->counted && from < to) {
@@ -80,17 +88,20 @@ static void settle(struct gp_pass *pass, struct gp_host_thread *thread, uint64_t
     }
 }
 
-static void close_range(struct gp_pass *pass, struct gp_host_thread *thread, size_t index, uint64_t time, bool ended)
+static void close_range(struct gp_pass *pass, struct gp_host_thread *thread, size_t index,
+                        uint64_t time, bool ended)
 {
     struct gp_walk *walk = &pass->walk;
     settle(pass, thread, time);
     struct gp_live_range range = thread->ranges.items[index];
-    memmove(thread->ranges.items + index, thread->ranges.items + index + 1, (--thread->ranges.count - index) * sizeof range);
+    memmove(thread->ranges.items + index, thread->ranges.items + index + 1,
+            (--thread->ranges.count - index) * sizeof range);
     thread->selected_depth -= range.selected;
     walk->selected_ranges -= range.selected;
 
     /* A range that began before what is left of the trace counts only for the part that is left. */
-    uint64_t from = GP_MAX(GP_MAX(range.start, pass->analysis->from), walk->process->begin), to = GP_MIN(time, pass->analysis->to);
+    uint64_t from = GP_MAX(GP_MAX(range.start, pass->analysis->from), walk->process->begin),
+             to = GP_MIN(time, pass->analysis->to);
     if (range.counted && from <= to && from < pass->analysis->to) {
         gp_distribution_add(&range.region->durations, to - from);
         gp_distribution_add(&range.region->by_name->durations, to - from);
@@ -104,11 +115,13 @@ static void close_range(struct gp_pass *pass, struct gp_host_thread *thread, siz
     }
     if (thread->ranges.count)
         return;
-    GP_EACH(other, walk->threads_in_ranges)
+    GP_EACH (other, walk->threads_in_ranges)
         if (*other == thread)
             *other = walk->threads_in_ranges.items[--walk->threads_in_ranges.count];
     if (!walk->threads_in_ranges.count)
-        walk->process->in_regions_ns += gp_overlap(GP_MAX(walk->in_ranges_since, walk->process->begin), time, pass->analysis->from, pass->analysis->to);
+        walk->process->in_regions_ns +=
+            gp_overlap(GP_MAX(walk->in_ranges_since, walk->process->begin), time,
+                       pass->analysis->from, pass->analysis->to);
 }
 
 /* Closes what the thread has pushed in the domain at this depth or deeper. A push or a pop carries
@@ -129,14 +142,16 @@ static bool unwind(struct gp_pass *pass, struct gp_host_thread *thread, const st
     return false;
 }
 
-static void open_range(struct gp_pass *pass, struct gp_host_thread *thread, const struct gp_nvtx *event)
+static void open_range(struct gp_pass *pass, struct gp_host_thread *thread,
+                       const struct gp_nvtx *event)
 {
     struct gp_walk *walk = &pass->walk;
     bool pushed = event->action == GP_PUSH;
     /* After a hole in the trace, the ranges that are open come again. */
     if (event->time <= thread->ranges_changed)
-        GP_EACH(range, thread->ranges)
-            if (range->start == event->time && range->id == event->id && range->pushed == pushed && range->domain == event->domain)
+        GP_EACH (range, thread->ranges)
+            if (range->start == event->time && range->id == event->id && range->pushed == pushed &&
+                range->domain == event->domain)
                 return;
     if (pushed)
         unwind(pass, thread, event);
@@ -163,17 +178,20 @@ static void open_range(struct gp_pass *pass, struct gp_host_thread *thread, cons
         walk->selection++;
     thread->selected_depth += facts->selected;
     thread->has_selected |= facts->selected;
-    bool counted = !pass->analysis->options.range || (thread->has_selected ? thread->selected_depth : walk->selected_ranges);
-    *GP_ADD(thread->ranges) = (struct gp_live_range){region, event->time, event->id, event->domain, pushed, facts->selected, counted};
+    bool counted = !pass->analysis->options.range ||
+                   (thread->has_selected ? thread->selected_depth : walk->selected_ranges);
+    *GP_ADD(thread->ranges) = (struct gp_live_range){
+        region, event->time, event->id, event->domain, pushed, facts->selected, counted};
 
     const struct gp_process *process = walk->process;
-    if (process->step_source == GP_STEPS_BY_RANGE && facts->step_key == process->step_key && event->thread == process->step_thread && !region->recursive)
+    if (process->step_source == GP_STEPS_BY_RANGE && facts->step_key == process->step_key &&
+        event->thread == process->step_thread && !region->recursive)
         gp_steps_range(pass, event->time);
 }
 
 static bool end_range(struct gp_pass *pass, const struct gp_nvtx *event)
 {
-    GP_EACH(thread, pass->walk.threads_in_ranges) {
+    GP_EACH (thread, pass->walk.threads_in_ranges) {
         for (size_t i = (*thread)->ranges.count; i-- > 0;) {
             if (!(*thread)->ranges.items[i].pushed && (*thread)->ranges.items[i].id == event->id) {
                 close_range(pass, *thread, i, event->time, true);
@@ -190,20 +208,23 @@ void gp_regions_event(struct gp_pass *pass, const struct gp_nvtx *event)
     if (event->action == GP_PUSH || event->action == GP_RANGE_START) {
         open_range(pass, thread, event);
     } else if (event->action == GP_POP || event->action == GP_RANGE_END) {
-        pass->analysis->trust.unmatched_pops += !(event->action == GP_POP ? unwind(pass, thread, event) : end_range(pass, event));
-    } else if (event->action == GP_MARK && gp_is_selected(pass, event->time) && (!pass->analysis->options.range || pass->walk.selected_ranges)) {
+        pass->analysis->trust.unmatched_pops +=
+            !(event->action == GP_POP ? unwind(pass, thread, event) : end_range(pass, event));
+    } else if (event->action == GP_MARK && gp_is_selected(pass, event->time) &&
+               (!pass->analysis->options.range || pass->walk.selected_ranges)) {
         const struct gp_live_range *range = innermost(thread);
         region_of(pass, range ? range->region : NULL, event->name, event->domain)->marks++;
     }
 }
 
-void gp_regions_locate(struct gp_pass *pass, struct gp_host_thread *thread, struct gp_launch *launch)
+void gp_regions_locate(struct gp_pass *pass, struct gp_host_thread *thread,
+                       struct gp_launch *launch)
 {
     const struct gp_walk *walk = &pass->walk;
     const struct gp_live_range *range = innermost(thread);
     /* PyTorch launches a backward pass from a thread of its own, inside the caller's range. */
     if (!range) {
-        GP_EACH(other, walk->threads_in_ranges)
+        GP_EACH (other, walk->threads_in_ranges)
             if (!range || innermost(*other)->start > range->start)
                 range = innermost(*other);
         launch->borrowed = range;
@@ -268,15 +289,18 @@ static int in_tree_order(const void *a, const void *b)
         x = x->parent;
         y = y->parent;
     }
-    return x->durations.total != y->durations.total ? GP_ORDER(y->durations.total, x->durations.total)
-           : x->name != y->name                     ? GP_ORDER(x->name, y->name)
-                                                    : GP_ORDER(x->domain, y->domain);
+    return x->durations.total != y->durations.total
+               ? GP_ORDER(y->durations.total, x->durations.total)
+           : x->name != y->name ? GP_ORDER(x->name, y->name)
+                                : GP_ORDER(x->domain, y->domain);
 }
 
 static int by_coverage(const void *a, const void *b)
 {
-    const struct gp_region_name *x = *(struct gp_region_name *const *)a, *y = *(struct gp_region_name *const *)b;
-    return x->covered_ns != y->covered_ns ? GP_ORDER(y->covered_ns, x->covered_ns) : GP_ORDER(x->name, y->name);
+    const struct gp_region_name *x = *(struct gp_region_name *const *)a,
+                                *y = *(struct gp_region_name *const *)b;
+    return x->covered_ns != y->covered_ns ? GP_ORDER(y->covered_ns, x->covered_ns)
+                                          : GP_ORDER(x->name, y->name);
 }
 
 void gp_regions_end(struct gp_pass *pass)
@@ -292,8 +316,9 @@ void gp_regions_end(struct gp_pass *pass)
 
     /* A rank's children, such as its loader's workers, have its number too. */
     uint64_t ranks = 0;
-    GP_EACH(process, analysis->processes)
-        ranks += (*process)->rank >= 0 && (process == analysis->processes.items || process[-1]->rank != (*process)->rank);
+    GP_EACH (process, analysis->processes)
+        ranks += (*process)->rank >= 0 &&
+                 (process == analysis->processes.items || process[-1]->rank != (*process)->rank);
 
     GP_SORT(analysis->regions, in_tree_order);
     for (size_t i = analysis->regions.count; i-- > 0;) {

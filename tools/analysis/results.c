@@ -1,11 +1,14 @@
 #include "analysis/results.h"
 
 const char *const gp_basis_names[] = {NULL, "measured", "computed", "declared", "inferred"};
-const char *const gp_bound_names[] = {"unknown", "compute", "memory-bandwidth", "balanced", "latency", "communication"};
-const char *const gp_class_names[] = {"unknown", "overhead", "host", "transfer", "communication", "compute",
+const char *const gp_bound_names[] = {"unknown",  "compute", "memory-bandwidth",
+                                      "balanced", "latency", "communication"};
+const char *const gp_class_names[] = {"unknown",          "overhead",        "host",
+                                      "transfer",         "communication",   "compute",
                                       "memory-bandwidth", "memory-capacity", "latency"};
-const char *const gp_copy_names[] = {"copy", "host to device", "device to host", "device to device",
-                                     "peer to peer", "host to host", "fill"};
+const char *const gp_copy_names[] = {
+    "copy", "host to device", "device to host", "device to device", "peer to peer", "host to host",
+    "fill"};
 
 const struct gp_label_pair gp_part_names[] = {
     {"compute", "kernels"},
@@ -55,17 +58,19 @@ const char *gp_text(const struct gp_analysis *analysis, uint64_t id)
     return gp_catalog_text(analysis->catalog, id);
 }
 
-const char *gp_process_meta(const struct gp_analysis *analysis, const struct gp_process *process, const char *key)
+const char *gp_process_meta(const struct gp_analysis *analysis, const struct gp_process *process,
+                            const char *key)
 {
-    GP_EACH(meta, process->meta)
+    GP_EACH (meta, process->meta)
         if (!strcmp(gp_text(analysis, meta->key), key))
             return gp_text(analysis, meta->value);
     return NULL;
 }
 
-const char *gp_process_notice(const struct gp_analysis *analysis, const struct gp_process *process, const char *topic)
+const char *gp_process_notice(const struct gp_analysis *analysis, const struct gp_process *process,
+                              const char *topic)
 {
-    GP_EACH(notice, process->notices)
+    GP_EACH (notice, process->notices)
         if (notice->text && !strcmp(gp_text(analysis, notice->topic), topic))
             return gp_text(analysis, notice->text);
     return NULL;
@@ -73,7 +78,8 @@ const char *gp_process_notice(const struct gp_analysis *analysis, const struct g
 
 char *gp_range_name(const struct gp_analysis *analysis, uint64_t domain, uint64_t name)
 {
-    return gp_format("%s%s%s", gp_text(analysis, domain), domain ? ":" : "", name ? gp_text(analysis, name) : "(no name)");
+    return gp_format("%s%s%s", gp_text(analysis, domain), domain ? ":" : "",
+                     name ? gp_text(analysis, name) : "(no name)");
 }
 
 char *gp_region_path(const struct gp_analysis *analysis, const struct gp_region *region)
@@ -102,6 +108,7 @@ struct gp_split gp_step_excess(const struct gp_steps *steps, const struct gp_ste
 {
     struct gp_split excess = step->split;
     for (int part = 0; part < GP_PART_COUNT; part++)
-        excess.parts[part] -= GP_MIN(excess.parts[part], steps->total.parts[part] / steps->times.count);
+        excess.parts[part] -=
+            GP_MIN(excess.parts[part], steps->total.parts[part] / steps->times.count);
     return excess;
 }

@@ -12,11 +12,27 @@
 
 enum gp_basis { GP_NO_BASIS, GP_MEASURED, GP_COMPUTED, GP_DECLARED, GP_INFERRED };
 
-enum gp_bound { GP_BOUND_UNKNOWN, GP_BOUND_COMPUTE, GP_BOUND_BANDWIDTH, GP_BOUND_BALANCED,
-                GP_BOUND_LATENCY, GP_BOUND_COMMUNICATION, GP_BOUND_COUNT };
+enum gp_bound {
+    GP_BOUND_UNKNOWN,
+    GP_BOUND_COMPUTE,
+    GP_BOUND_BANDWIDTH,
+    GP_BOUND_BALANCED,
+    GP_BOUND_LATENCY,
+    GP_BOUND_COMMUNICATION,
+    GP_BOUND_COUNT
+};
 
-enum gp_class { GP_CLASS_UNKNOWN, GP_CLASS_OVERHEAD, GP_CLASS_HOST, GP_CLASS_TRANSFER,
-                GP_CLASS_COMMUNICATION, GP_CLASS_COMPUTE, GP_CLASS_BANDWIDTH, GP_CLASS_CAPACITY, GP_CLASS_LATENCY };
+enum gp_class {
+    GP_CLASS_UNKNOWN,
+    GP_CLASS_OVERHEAD,
+    GP_CLASS_HOST,
+    GP_CLASS_TRANSFER,
+    GP_CLASS_COMMUNICATION,
+    GP_CLASS_COMPUTE,
+    GP_CLASS_BANDWIDTH,
+    GP_CLASS_CAPACITY,
+    GP_CLASS_LATENCY
+};
 
 /* The parts of a device's time, which add up to its span. Where operations overlap, the time goes
  * to the first of the three busy parts. The costs that follow overlap these and one another. */
@@ -38,14 +54,14 @@ enum gp_cost {
     GP_COST_STARVED = GP_PART_COUNT, /* idle before the next operation was asked for */
     GP_COST_EAGER_LAUNCH,            /* launch overhead before kernels outside CUDA graphs */
     GP_COST_INDUCED_LAUNCH,          /* that of it in gaps that a sync or an allocation opened */
-    GP_COST_SYNC_WAIT,               /* the host's time in synchronisations and blocking downloads */
-    GP_COST_ALLOCATION_CALLS,        /* the host's time in allocations and frees */
-    GP_COST_ALLOCATION_GAPS,         /* the overhead in gaps that have such a call */
-    GP_COST_PAGEABLE,                /* exposed large copies of pageable memory, and their gaps */
-    GP_COST_SERIAL_COPY,             /* exposed large copies of pinned memory */
-    GP_COST_HIDDEN_COPY,             /* copies while a kernel runs */
-    GP_COST_TINY_COPY,               /* exposed small copies, and their gaps */
-    GP_COST_SMALL_GRIDS,             /* what kernels in line leave unused of the SMs */
+    GP_COST_SYNC_WAIT,        /* the host's time in synchronisations and blocking downloads */
+    GP_COST_ALLOCATION_CALLS, /* the host's time in allocations and frees */
+    GP_COST_ALLOCATION_GAPS,  /* the overhead in gaps that have such a call */
+    GP_COST_PAGEABLE,         /* exposed large copies of pageable memory, and their gaps */
+    GP_COST_SERIAL_COPY,      /* exposed large copies of pinned memory */
+    GP_COST_HIDDEN_COPY,      /* copies while a kernel runs */
+    GP_COST_TINY_COPY,        /* exposed small copies, and their gaps */
+    GP_COST_SMALL_GRIDS,      /* what kernels in line leave unused of the SMs */
     GP_COST_COUNT,
 };
 
@@ -101,8 +117,9 @@ struct gp_stream_use {
     struct gp_stream key;
     uint64_t name, operations, kernels, busy_ns, busy_until;
     bool is_default;
-    bool last_was_small, last_was_alone; /* its latest operation: a small grid; with none beside it */
-    uint64_t unclaimed_ns;               /* that of a small grid which heads a line */
+    bool last_was_small,
+        last_was_alone;    /* its latest operation: a small grid; with none beside it */
+    uint64_t unclaimed_ns; /* that of a small grid which heads a line */
     struct gp_track track;
 };
 
@@ -126,7 +143,7 @@ static inline void gp_mean_add(struct gp_mean *mean, double value, double weight
 struct gp_readings {
     struct gp_mean utilisation, power_w, limit_w, sm_mhz, max_sm_mhz, memory_mhz;
     struct gp_mean sm_active, occupancy, tensor, dram; /* from GPM */
-    struct gp_mean power_capped, hot, slowed;          /* the share of readings with that throttle */
+    struct gp_mean power_capped, hot, slowed; /* the share of readings with that throttle */
     uint64_t processes;
 };
 
@@ -156,7 +173,7 @@ struct gp_memory_use {
     uint64_t *highest;                 /* in each column of the overview */
     uint64_t failures;
     struct gp_failed_allocation last_failure;
-    bool fatal; /* the job did next to nothing after that failure */
+    bool fatal;                    /* the job did next to nothing after that failure */
     struct gp_tally migrations[2]; /* of unified memory: to the device, and from it */
     uint64_t migrated_bytes[2];
 };
@@ -213,10 +230,10 @@ struct gp_process {
     struct gp_status status; /* the last, but `opened` is the first that survives */
     GP_LIST(struct gp_device_use *) devices;
     GP_LIST(struct gp_thread_use *) threads;
-    uint64_t begin, end;       /* of what was recorded */
+    uint64_t begin, end;           /* of what was recorded */
     GP_LIST(struct gp_hole) holes; /* where records were lost */
     uint64_t steady_from, steady_to;
-    bool repeats;              /* if not, the steady state is simply the whole run */
+    bool repeats; /* if not, the steady state is simply the whole run */
     enum gp_step_source step_source;
     uint64_t step_key, step_name, step_thread, step_estimate, step_count;
     uint64_t launches, last_kernel, in_regions_ns;
@@ -303,7 +320,14 @@ struct gp_region_name {
     UT_hash_handle hh;
 };
 
-enum gp_call_class { GP_CALL_OTHER, GP_CALL_LAUNCH, GP_CALL_COPY, GP_CALL_SYNC, GP_CALL_ALLOCATION, GP_CALL_LOADING };
+enum gp_call_class {
+    GP_CALL_OTHER,
+    GP_CALL_LAUNCH,
+    GP_CALL_COPY,
+    GP_CALL_SYNC,
+    GP_CALL_ALLOCATION,
+    GP_CALL_LOADING
+};
 
 struct gp_call_row {
     uint64_t name, failures;
@@ -416,8 +440,10 @@ struct gp_analysis {
 const char *gp_text(const struct gp_analysis *analysis, uint64_t id);
 
 /* NULL if there is none. */
-const char *gp_process_meta(const struct gp_analysis *analysis, const struct gp_process *process, const char *key);
-const char *gp_process_notice(const struct gp_analysis *analysis, const struct gp_process *process, const char *topic);
+const char *gp_process_meta(const struct gp_analysis *analysis, const struct gp_process *process,
+                            const char *key);
+const char *gp_process_notice(const struct gp_analysis *analysis, const struct gp_process *process,
+                              const char *topic);
 
 /* "domain:name", and "outer/inner", for the caller to free. */
 char *gp_range_name(const struct gp_analysis *analysis, uint64_t domain, uint64_t name);

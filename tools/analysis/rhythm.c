@@ -21,7 +21,8 @@ struct beat {
     UT_hash_handle hh;
 };
 
-/* A kernel as it was compiled: an autotuner's candidates differ in this, and sizes of input do not. */
+/* A kernel as it was compiled: an autotuner's candidates differ in this, and sizes of input do not.
+ */
 struct variant {
     uint64_t key[3];
     UT_hash_handle hh;
@@ -45,13 +46,20 @@ struct gp_rhythm *gp_rhythm_new(struct gp_catalog *catalog)
 
 static bool is_new_variant(struct gp_rhythm *rhythm, const struct gp_shape *shape)
 {
-    struct variant wanted = {.key = {shape->name, shape->registers, shape->static_shared}}, *variant;
+    struct variant wanted = {.key = {shape->name, shape->registers, shape->static_shared}},
+                   *variant;
     HASH_FIND(hh, rhythm->variants, wanted.key, sizeof wanted.key, variant);
     if (variant)
         return false;
     *(variant = GP_NEW(struct variant)) = wanted;
     HASH_ADD(hh, rhythm->variants, key, sizeof variant->key, variant);
     return true;
+}
+
+/* A step may have a few kernels more than the last, as when it logs. */
+static bool are_alike(uint64_t a, uint64_t b)
+{
+    return GP_MAX(a, b) - GP_MIN(a, b) <= GP_MIN(a, b) / 16;
 }
 
 static void strike(struct beat *beat, uint64_t time)
@@ -61,7 +69,8 @@ static void strike(struct beat *beat, uint64_t time)
     beat->last = time;
 }
 
-void gp_rhythm_kernel(struct gp_rhythm *rhythm, const struct gp_kernel *kernel, const struct gp_shape *shape)
+void gp_rhythm_kernel(struct gp_rhythm *rhythm, const struct gp_kernel *kernel,
+                      const struct gp_shape *shape)
 {
     struct beat **slot = GP_AT(rhythm->shapes, kernel->shape);
     if (!*slot) {
@@ -73,7 +82,7 @@ void gp_rhythm_kernel(struct gp_rhythm *rhythm, const struct gp_kernel *kernel, 
     }
     struct beat *beat = *slot;
     uint64_t interval = rhythm->kernels - beat->last_index;
-    beat->regular += beat->count > 1 && interval == beat->interval;
+    beat->regular += beat->count > 1 && are_alike(interval, beat->interval);
     beat->interval = interval;
     beat->last_index = rhythm->kernels++;
     beat->total_ns += kernel->end - kernel->start;
@@ -113,20 +122,22 @@ void gp_rhythm_range(struct gp_rhythm *rhythm, const struct gp_nvtx *event)
         beat->thread = (uint32_t)event->thread;
         beat->depth = event->action == GP_PUSH ? event->id : 0;
     }
-    if (beat->thread == event->thread && (event->action != GP_PUSH || event->id <= beat->depth || beat->count == 1))
+    if (beat->thread == event->thread &&
+        (event->action != GP_PUSH || event->id <= beat->depth || beat->count == 1))
         strike(beat, event->time);
 }
 
 static void find_steady_state(const struct gp_rhythm *rhythm, struct gp_process *process)
 {
     uint64_t longest = 0;
-    GP_EACH(stretch, rhythm->stretches)
+    GP_EACH (stretch, rhythm->stretches)
         if (stretch->kernels > FEWEST_REPEATS)
             longest = GP_MAX(longest, stretch->to - stretch->from);
     process->steady_from = 0;
     process->steady_to = UINT64_MAX;
-    GP_EACH(stretch, rhythm->stretches) {
-        if (stretch->kernels <= FEWEST_REPEATS || stretch->to - stretch->from < longest / LONG_STRETCH)
+    GP_EACH (stretch, rhythm->stretches) {
+        if (stretch->kernels <= FEWEST_REPEATS ||
+            stretch->to - stretch->from < longest / LONG_STRETCH)
             continue;
         if (!process->repeats)
             process->steady_from = stretch->from;
@@ -138,29 +149,33 @@ static void find_steady_state(const struct gp_rhythm *rhythm, struct gp_process 
 /* Whether it recurs through at least half of the time from `from` to `to`. */
 static bool lasts(const struct beat *beat, uint64_t from, uint64_t to)
 {
-    return beat && beat->count >= FEWEST_REPEATS && gp_overlap(beat->first, beat->last, from, to) >= (to - from) / 2;
+    return beat && beat->count >= FEWEST_REPEATS &&
+           gp_overlap(beat->first, beat->last, from, to) >= (to - from) / 2;
 }
 
 static bool is_regular(const struct beat *beat)
 {
     /* A kernel in each of many layers misses one beat a step, so few misses may be allowed. */
-    return beat->count > FEWEST_REPEATS && beat->count - 2 - beat->regular <= 2 + beat->count / 200 &&
+    return beat->count > FEWEST_REPEATS &&
+           beat->count - 2 - beat->regular <= 2 + beat->count / 200 &&
            beat->regular * 2 >= beat->count - 2;
 }
 
 static int by_interval(const void *a, const void *b)
 {
     const struct beat *x = *(struct beat *const *)a, *y = *(struct beat *const *)b;
-    return x->interval != y->interval ? GP_ORDER(y->interval, x->interval) : GP_ORDER(x->first, y->first);
+    return x->interval != y->interval ? GP_ORDER(y->interval, x->interval)
+                                      : GP_ORDER(x->first, y->first);
 }
 
 /* The step is the longest period that a fair part of the work keeps. What a job does only now and
  * then, such as logging, has a longer period but next to none of the time or the kernels. */
-static const struct beat *find_kernel_beat(const struct gp_rhythm *rhythm, uint64_t from, uint64_t to)
+static const struct beat *find_kernel_beat(const struct gp_rhythm *rhythm, uint64_t from,
+                                           uint64_t to)
 {
     GP_LIST(struct beat *) regular = {0};
     uint64_t all_ns = 0, all_shapes = 0;
-    GP_EACH(beat, rhythm->shapes) {
+    GP_EACH (beat, rhythm->shapes) {
         if (!lasts(*beat, from, to))
             continue;
         all_ns += (*beat)->total_ns;
@@ -172,9 +187,12 @@ static const struct beat *find_kernel_beat(const struct gp_rhythm *rhythm, uint6
     const struct beat *found = NULL;
     for (size_t first = 0, end = 0; !found && first < regular.count; first = end) {
         uint64_t ns = 0;
-        for (; end < regular.count && regular.items[end]->interval == regular.items[first]->interval; end++)
+        for (; end < regular.count &&
+               are_alike(regular.items[end]->interval, regular.items[first]->interval);
+             end++)
             ns += regular.items[end]->total_ns;
-        if (regular.items[first]->interval > 1 && (ns >= all_ns / 50 || (end - first) * 4 >= all_shapes))
+        if (regular.items[first]->interval > 1 &&
+            (ns >= all_ns / 50 || (end - first) * 2 >= all_shapes))
             found = regular.items[first];
     }
     free(regular.items);
@@ -183,19 +201,23 @@ static const struct beat *find_kernel_beat(const struct gp_rhythm *rhythm, uint6
 
 static bool sounds_like_a_step(const struct gp_rhythm *rhythm, const struct beat *beat)
 {
-    return !fnmatch("*@(step|iter|batch)!(*norm*)", gp_catalog_raw_text(rhythm->catalog, beat->name), FNM_EXTMATCH | FNM_CASEFOLD);
+    return !fnmatch("*@(step|iter|batch)!(*norm*)",
+                    gp_catalog_raw_text(rhythm->catalog, beat->name), FNM_EXTMATCH | FNM_CASEFOLD);
 }
 
 /* By name first, then the outermost, then the rarest. */
-static const struct beat *find_range_beat(const struct gp_rhythm *rhythm, uint64_t from, uint64_t to)
+static const struct beat *find_range_beat(const struct gp_rhythm *rhythm, uint64_t from,
+                                          uint64_t to)
 {
     const struct beat *best = NULL;
     for (const struct beat *beat = rhythm->ranges; beat; beat = beat->hh.next) {
         if (!lasts(beat, from, to))
             continue;
-        int order = !best ? -1 : sounds_like_a_step(rhythm, best) - sounds_like_a_step(rhythm, beat);
+        int order =
+            !best ? -1 : sounds_like_a_step(rhythm, best) - sounds_like_a_step(rhythm, beat);
         if (!order)
-            order = beat->depth != best->depth ? GP_ORDER(beat->depth, best->depth) : GP_ORDER(beat->count + 1, best->count);
+            order = beat->depth != best->depth ? GP_ORDER(beat->depth, best->depth)
+                                               : GP_ORDER(beat->count + 1, best->count);
         if (order < 0)
             best = beat;
     }
@@ -213,7 +235,8 @@ static void find_step(const struct gp_rhythm *rhythm, struct gp_process *process
     }
     if (to <= from || to == UINT64_MAX)
         return;
-    const struct beat *by_range = find_range_beat(rhythm, from, to), *by_kernel = find_kernel_beat(rhythm, from, to);
+    const struct beat *by_range = find_range_beat(rhythm, from, to),
+                      *by_kernel = find_kernel_beat(rhythm, from, to);
     if (by_range && by_kernel && !sounds_like_a_step(rhythm, by_range) &&
         (by_range->count > by_kernel->count * 3 / 2 || by_kernel->count > by_range->count * 3 / 2))
         by_range = NULL;
@@ -225,14 +248,15 @@ static void find_step(const struct gp_rhythm *rhythm, struct gp_process *process
     process->step_name = step->name;
     process->step_thread = step->thread;
     process->step_count = step->count;
-    process->step_estimate = (step->last - GP_MAX(step->first, GP_MIN(from, step->last))) / (step->count - 1);
+    process->step_estimate =
+        (step->last - GP_MAX(step->first, GP_MIN(from, step->last))) / (step->count - 1);
 }
 
 void gp_rhythm_conclude(struct gp_rhythm *rhythm, struct gp_process *process)
 {
     find_steady_state(rhythm, process);
     find_step(rhythm, process);
-    GP_EACH(beat, rhythm->shapes)
+    GP_EACH (beat, rhythm->shapes)
         free(*beat);
     GP_HASH_FREE(rhythm->ranges);
     GP_HASH_FREE(rhythm->variants);

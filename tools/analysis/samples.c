@@ -12,8 +12,9 @@
  * outside the times that CUPTI gives. */
 #define FIXED_COST 4500.0
 
-/* What is left of the error however many samples there are. */
-#define SYSTEMATIC_ERROR 0.015
+/* What is left of the error however many samples there are. The allowance for FIXED_COST is as
+ * uncertain as it is large, and adds to that. */
+#define SYSTEMATIC_ERROR 0.025
 
 /* Another process is at work if the SMs are this active, this long after our last operation. */
 #define FOREIGN_ACTIVITY 200
@@ -28,7 +29,7 @@ static struct gp_stratum *stratum_of(struct gp_kernel_row *row, uint64_t duratio
 {
     /* Half-octaves. */
     int top = 63 - __builtin_clzll(duration | 2), size = 2 * top + (int)(duration >> (top - 1) & 1);
-    GP_EACH(stratum, row->strata)
+    GP_EACH (stratum, row->strata)
         if (stratum->size == size)
             return stratum;
     struct gp_stratum *stratum = GP_ADD(row->strata);
@@ -45,11 +46,14 @@ void gp_samples_launch(struct gp_kernel_row *row, uint64_t duration)
 
 static double largest_of(const double *metrics)
 {
-    double largest = fmax(metrics[GP_METRIC_sm], fmax(metrics[GP_METRIC_issue], metrics[GP_METRIC_tensor]));
-    return fmax(largest, fmax(metrics[GP_METRIC_dram], fmax(metrics[GP_METRIC_l2], metrics[GP_METRIC_l1])));
+    double largest =
+        fmax(metrics[GP_METRIC_sm], fmax(metrics[GP_METRIC_issue], metrics[GP_METRIC_tensor]));
+    return fmax(largest,
+                fmax(metrics[GP_METRIC_dram], fmax(metrics[GP_METRIC_l2], metrics[GP_METRIC_l1])));
 }
 
-static void attribute(struct gp_kernel_row *row, const struct gp_running *running, const struct gp_sample *sample, uint64_t overlap)
+static void attribute(struct gp_kernel_row *row, const struct gp_running *running,
+                      const struct gp_sample *sample, uint64_t overlap)
 {
     struct gp_stratum *stratum = stratum_of(row, running->end - running->start);
     struct gp_sums *sums = overlap == sample->duration ? &stratum->inside : &stratum->edges;
@@ -80,9 +84,11 @@ void gp_samples_add(struct gp_pass *pass, const struct gp_sample *sample)
 
     if (running->end <= start) {
         /* It counts once the next sample is idle too, in case the clocks differ by a little. */
-        bool settled = running->end && running->end + SETTLED <= start && sample->end < pass->walk.process->last_kernel;
+        bool settled = running->end && running->end + SETTLED <= start &&
+                       sample->end < pass->walk.process->last_kernel;
         use->foreign_samples += settled && device->suspect;
-        use->shared = use->foreign_samples >= FEWEST_FOREIGN && use->foreign_samples >= use->samples / 200;
+        use->shared =
+            use->foreign_samples >= FEWEST_FOREIGN && use->foreign_samples >= use->samples / 200;
         device->suspect = settled && sample->active > FOREIGN_ACTIVITY;
         return;
     }
@@ -110,27 +116,31 @@ void gp_samples_conclude(struct gp_kernel_row *row)
 {
     double covered = 0, variance = 0, correction = 0;
     struct gp_mean achieved = {0};
-    GP_EACH(stratum, row->strata) {
+    GP_EACH (stratum, row->strata) {
         bool inside = stratum->inside.count >= FEWEST_INSIDE;
         struct gp_sums sums = stratum->inside;
         if (!stratum->launches || (!inside && sums.count + stratum->edges.count < FEWEST_EDGES))
             continue;
-        /* A kernel too short to hold a sample is measured by all that it added to those round it. */
+        /* A kernel too short to hold a sample is measured by all that it added to those round it.
+         */
         for (int i = 0; !inside && i < GP_METRIC_COUNT; i++)
             sums.metrics[i] += stratum->edges.metrics[i];
         sums.weight += inside ? 0 : stratum->edges.weight;
         sums.count += inside ? 0 : stratum->edges.count;
 
-        double time = (double)stratum->total_ns, duration = time / (double)stratum->launches, means[GP_METRIC_COUNT];
+        double time = (double)stratum->total_ns, duration = time / (double)stratum->launches,
+               means[GP_METRIC_COUNT];
         double kept = duration / (duration + (inside ? FIXED_COST : FIXED_COST / 2));
         for (int i = 0; i < GP_METRIC_COUNT; i++) {
             means[i] = fmin(sums.metrics[i] / sums.weight, 1);
             row->running[i] += means[i] * time;
             row->metrics[i] += means[i] * kept * time;
         }
-        double level = largest_of(means), spread = inside ? fmax(0, stratum->squares / sums.weight - level * level) : level * level;
+        double level = largest_of(means),
+               spread =
+                   inside ? fmax(0, stratum->squares / sums.weight - level * level) : level * level;
         variance += spread / (double)sums.count * time * time;
-        correction += level * (1 - kept) / 2 * time;
+        correction += level * (1 - kept) * time;
         /* Under a twentieth of the SMs, a thousandth is too coarse to count their warps in. */
         if (stratum->active >= 0.05 * (double)(stratum->inside.count + stratum->edges.count))
             gp_mean_add(&achieved, fmin(stratum->warps / stratum->active, 1), time);
@@ -138,13 +148,17 @@ void gp_samples_conclude(struct gp_kernel_row *row)
         row->samples += sums.count;
     }
 
-    bool usable = covered > 0 && covered >= LEAST_COVERAGE * (double)row->durations.total && !row->on_shared_device;
+    bool usable = covered > 0 && covered >= LEAST_COVERAGE * (double)row->durations.total &&
+                  !row->on_shared_device;
     for (int i = 0; i < GP_METRIC_COUNT; i++) {
         bool known = usable && row->device->sampler.metrics >> i & 1;
         row->running[i] = known ? row->running[i] / covered : NAN;
         row->metrics[i] = known ? row->metrics[i] / covered : NAN;
     }
     row->samples = usable ? row->samples : 0;
-    row->error = usable ? sqrt(variance / (covered * covered) + pow(correction / covered, 2) + pow(SYSTEMATIC_ERROR, 2)) : NAN;
-    row->achieved = isnan(row->metrics[GP_METRIC_warps]) || row->warps_unsound ? NAN : gp_mean_of(achieved);
+    row->error = usable ? sqrt(variance / (covered * covered) + pow(correction / covered, 2) +
+                               pow(SYSTEMATIC_ERROR, 2))
+                        : NAN;
+    row->achieved =
+        isnan(row->metrics[GP_METRIC_warps]) || row->warps_unsound ? NAN : gp_mean_of(achieved);
 }

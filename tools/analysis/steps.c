@@ -17,7 +17,8 @@ static void begin_step(struct gp_pass *pass, uint64_t time)
     struct gp_walk *walk = &pass->walk;
     struct gp_step *step = &walk->step;
     struct gp_steps *steps = &pass->analysis->steps;
-    if (step->start && gp_is_steady(pass, step->start) && time <= walk->steady_to && !step->split.parts[GP_PART_UNOBSERVED]) {
+    if (step->start && gp_is_steady(pass, step->start) && time <= walk->steady_to &&
+        !step->split.parts[GP_PART_UNOBSERVED]) {
         step->ns = time - step->start;
         gp_distribution_add(&steps->times, step->ns);
         for (int part = 0; part < GP_PART_COUNT; part++)
@@ -42,7 +43,9 @@ void gp_steps_operation(struct gp_pass *pass, const struct gp_device_state *devi
 {
     struct gp_walk *walk = &pass->walk;
     const struct gp_process *process = walk->process;
-    bool begins = process->step_source == GP_STEPS_BY_KERNEL ? shape == process->step_key : launch && launch->step > walk->device_step;
+    bool begins = process->step_source == GP_STEPS_BY_KERNEL
+                      ? shape == process->step_key
+                      : launch && launch->step > walk->device_step;
     if (!begins || !process->repeats || (walk->step_device && device != walk->step_device))
         return;
     walk->step_device = device;

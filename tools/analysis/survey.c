@@ -33,7 +33,8 @@ struct gp_device_use *gp_process_device(struct gp_process *process, uint64_t id)
 }
 
 /* Sets the row with this record's key in `list`, a GP_LIST of the kind's struct. */
-static void keep(struct state_survey *survey, void *list, size_t count, enum gp_kind kind, const void *record)
+static void keep(struct state_survey *survey, void *list, size_t count, enum gp_kind kind,
+                 const void *record)
 {
     struct keyed wanted = {.key = {kind}, .index = count}, *row;
     memcpy(wanted.key + 1, record, gp_schemas[kind].key * sizeof(uint64_t));
@@ -63,8 +64,10 @@ static void take_status(struct gp_process *process, const struct gp_status *stat
     bool lossy = losses_of(status) != losses_of(&before);
     if (!before.opened || (!lossy && status->opened == before.closed))
         return;
-    struct gp_hole hole = {before.closed - GP_MIN(before.closed, LATENESS), lossy ? status->closed : status->opened};
-    struct gp_hole *last = process->holes.count ? &process->holes.items[process->holes.count - 1] : NULL;
+    struct gp_hole hole = {before.closed - GP_MIN(before.closed, LATENESS),
+                           lossy ? status->closed : status->opened};
+    struct gp_hole *last =
+        process->holes.count ? &process->holes.items[process->holes.count - 1] : NULL;
     if (last && (last->to >= hole.from || process->holes.count == MAX_HOLES))
         last->to = hole.to;
     else
@@ -103,7 +106,8 @@ static void take_state(void *context, enum gp_kind kind, const void *record)
     }
 }
 
-static long number_of(const struct gp_analysis *analysis, const struct gp_process *process, const char *key)
+static long number_of(const struct gp_analysis *analysis, const struct gp_process *process,
+                      const char *key)
 {
     const char *text = gp_process_meta(analysis, process, key);
     uint64_t value;
@@ -124,7 +128,8 @@ bool gp_survey_state(struct gp_analysis *analysis, struct gp_process *process)
     process->world = number_of(analysis, process, "world_size");
     uint64_t opened = GP_MIN(process->status.opened, GP_MAX_TIME);
     process->begin = opened && (!input->first || opened < input->first) ? opened : input->first;
-    process->end = GP_MAX(GP_MAX(input->last, GP_MIN(process->status.closed, GP_MAX_TIME)), process->begin);
+    process->end =
+        GP_MAX(GP_MAX(input->last, GP_MIN(process->status.closed, GP_MAX_TIME)), process->begin);
     return ok;
 }
 
@@ -167,14 +172,16 @@ static void take_event(void *context, enum gp_kind kind, const void *record)
     const struct gp_shape *shape = gp_catalog_get(analysis->catalog, GP_KIND_shape, kernel->shape);
     survey->process->last_kernel = kernel->start;
     note_local_total(survey->process, shape->local_total, kernel->start);
-    if (gp_selects_stream(&analysis->options, gp_catalog_get(analysis->catalog, GP_KIND_stream, kernel->stream)))
+    if (gp_selects_stream(&analysis->options,
+                          gp_catalog_get(analysis->catalog, GP_KIND_stream, kernel->stream)))
         gp_rhythm_kernel(survey->rhythm, kernel, shape);
 }
 
 bool gp_survey_rhythm(struct gp_analysis *analysis, struct gp_process *process)
 {
     struct rhythm_survey survey = {analysis, process, gp_rhythm_new(analysis->catalog)};
-    bool ok = gp_input_read(process->input, analysis->catalog, GP_KIND_BIT(kernel) | GP_KIND_BIT(nvtx), take_event, &survey);
+    bool ok = gp_input_read(process->input, analysis->catalog,
+                            GP_KIND_BIT(kernel) | GP_KIND_BIT(nvtx), take_event, &survey);
     gp_rhythm_conclude(survey.rhythm, process);
     return ok;
 }

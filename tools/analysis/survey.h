@@ -17,7 +17,8 @@ bool gp_survey_rhythm(struct gp_analysis *analysis, struct gp_process *process);
 struct gp_device_use *gp_process_device(struct gp_process *process, uint64_t id);
 
 /* Whether the options let through operations on this stream. */
-static inline bool gp_selects_stream(const struct gp_options *options, const struct gp_stream *stream)
+static inline bool gp_selects_stream(const struct gp_options *options,
+                                     const struct gp_stream *stream)
 {
     return (options->device < 0 || stream->device == (uint64_t)options->device) &&
            (options->stream < 0 || stream->id == (uint64_t)options->stream);

@@ -12,16 +12,21 @@ static struct gp_scale scale_of(uint64_t from, uint64_t to, unsigned columns)
 void gp_timeline_plan(struct gp_analysis *analysis)
 {
     const struct gp_options *options = &analysis->options;
-    analysis->scales[GP_OVERVIEW] = scale_of(analysis->from, GP_MIN(analysis->to, analysis->end), options->columns);
+    analysis->scales[GP_OVERVIEW] =
+        scale_of(analysis->from, GP_MIN(analysis->to, analysis->end), options->columns);
     const struct gp_process *process = analysis->processes.items[0];
-    if (process->step_count < FEWEST_STEPS || !process->step_estimate || options->from || options->to != UINT64_MAX)
+    if (process->step_count < FEWEST_STEPS || !process->step_estimate || options->from ||
+        options->to != UINT64_MAX)
         return;
-    uint64_t from = GP_MAX(process->steady_from, process->begin), to = GP_MIN(process->steady_to, process->end);
+    uint64_t from = GP_MAX(process->steady_from, process->begin),
+             to = GP_MIN(process->steady_to, process->end);
     uint64_t middle = from + (to - from) / 2;
-    analysis->scales[GP_CLOSE_UP] = scale_of(middle, middle + CLOSE_UP_STEPS * process->step_estimate, options->columns);
+    analysis->scales[GP_CLOSE_UP] =
+        scale_of(middle, middle + CLOSE_UP_STEPS * process->step_estimate, options->columns);
 }
 
-void gp_track_cover(const struct gp_analysis *analysis, struct gp_track *track, uint64_t start, uint64_t end)
+void gp_track_cover(const struct gp_analysis *analysis, struct gp_track *track, uint64_t start,
+                    uint64_t end)
 {
     for (int i = 0; i < GP_SCALES; i++) {
         const struct gp_scale *scale = &analysis->scales[i];

@@ -29,13 +29,14 @@ static enum gp_class class_of_kernel(const struct gp_kernel_row *row)
 static struct kernel_votes count_votes(const struct gp_analysis *analysis)
 {
     struct kernel_votes votes = {0};
-    GP_EACH(row, analysis->kernels) {
+    GP_EACH (row, analysis->kernels) {
         if ((*row)->communicates)
             continue;
         votes.ns[class_of_kernel(*row)] += (*row)->steady_ns;
-        votes.measured_ns[class_of_kernel(*row)] += (*row)->basis == GP_MEASURED ? (*row)->steady_ns : 0;
+        votes.measured_ns[class_of_kernel(*row)] +=
+            (*row)->basis == GP_MEASURED ? (*row)->steady_ns : 0;
     }
-    for (enum gp_class class = 0; class <= GP_CLASS_LATENCY; class++)
+    for (enum gp_class class = 0; class <= GP_CLASS_LATENCY; class ++)
         if (votes.ns[class] > votes.ns[votes.winner])
             votes.winner = class;
     return votes;
@@ -44,7 +45,8 @@ static struct kernel_votes count_votes(const struct gp_analysis *analysis)
 static bool is_waiting(const struct gp_split *split)
 {
     return gp_ratio(GP_IDLE(split), GP_OBSERVED(split)) >= IDLE_FORK &&
-           GP_IDLE(split) >= GP_MAX(split->parts[GP_PART_COPIES], split->parts[GP_PART_COMMUNICATION]);
+           GP_IDLE(split) >=
+               GP_MAX(split->parts[GP_PART_COPIES], split->parts[GP_PART_COMMUNICATION]);
 }
 
 enum gp_class gp_verdict_class(const struct gp_analysis *analysis, const struct gp_split *split)
@@ -52,17 +54,22 @@ enum gp_class gp_verdict_class(const struct gp_analysis *analysis, const struct 
     const uint64_t *parts = split->parts;
     if (is_waiting(split)) {
         uint64_t host = parts[GP_IDLE_HOST] + parts[GP_IDLE_BLOCKED];
-        uint64_t unexplained = parts[GP_IDLE_QUEUED] + parts[GP_IDLE_UNKNOWN], overhead = GP_IDLE(split) - host - unexplained;
-        return unexplained > GP_MAX(host, overhead) ? GP_CLASS_UNKNOWN : host > overhead ? GP_CLASS_HOST : GP_CLASS_OVERHEAD;
+        uint64_t unexplained = parts[GP_IDLE_QUEUED] + parts[GP_IDLE_UNKNOWN],
+                 overhead = GP_IDLE(split) - host - unexplained;
+        return unexplained > GP_MAX(host, overhead) ? GP_CLASS_UNKNOWN
+               : host > overhead                    ? GP_CLASS_HOST
+                                                    : GP_CLASS_OVERHEAD;
     }
     enum gp_cost largest = gp_split_largest(split, 0, GP_FIRST_IDLE);
-    return largest == GP_PART_COPIES ? GP_CLASS_TRANSFER : largest == GP_PART_COMMUNICATION ? GP_CLASS_COMMUNICATION : count_votes(analysis).winner;
+    return largest == GP_PART_COPIES          ? GP_CLASS_TRANSFER
+           : largest == GP_PART_COMMUNICATION ? GP_CLASS_COMMUNICATION
+                                              : count_votes(analysis).winner;
 }
 
 const struct gp_device_use *gp_verdict_out_of_memory(const struct gp_analysis *analysis)
 {
-    GP_EACH(process, analysis->processes)
-        GP_EACH(device, (*process)->devices)
+    GP_EACH (process, analysis->processes)
+        GP_EACH (device, (*process)->devices)
             if (*device && (*device)->memory.fatal)
                 return *device;
     return NULL;
@@ -72,17 +79,20 @@ static char *explain_no_operations(const struct gp_analysis *analysis)
 {
     const struct gp_options *options = &analysis->options;
     uint64_t launches = 0;
-    GP_EACH(process, analysis->processes) {
+    GP_EACH (process, analysis->processes) {
         const char *why = gp_process_notice(analysis, *process, "tracing");
         if (why)
             return gp_format("Nothing is known of the GPU, since %s", why);
         launches += (*process)->launches;
     }
-    if (options->from || options->to != UINT64_MAX || options->range || options->device >= 0 || options->stream >= 0)
+    if (options->from || options->to != UINT64_MAX || options->range || options->device >= 0 ||
+        options->stream >= 0)
         return gp_format("No GPU operation lies in what is selected.");
     if (launches || analysis->trust.untimed)
-        return gp_format("Work was launched, but no timed operation was recorded, so nothing is known of the GPU. "
-                         "A kernel may have hung or faulted, or another profiler may hold the records.");
+        return gp_format(
+            "Work was launched, but no timed operation was recorded, so nothing is known of the "
+            "GPU. "
+            "A kernel may have hung or faulted, or another profiler may hold the records.");
     if (analysis->regions.count)
         return gp_format("No GPU work was recorded; the trace has the host's NVTX ranges only.");
     return gp_format("No GPU work and no NVTX range was recorded.");
@@ -91,26 +101,31 @@ static char *explain_no_operations(const struct gp_analysis *analysis)
 static char *explain_idle(const struct gp_analysis *analysis, enum gp_class class)
 {
     const struct gp_split *split = &analysis->steady;
-    enum gp_cost cause = class == GP_CLASS_HOST      ? gp_split_largest(split, GP_IDLE_HOST, GP_IDLE_BLOCKED + 1)
-                         : class == GP_CLASS_UNKNOWN ? gp_split_largest(split, GP_IDLE_QUEUED, GP_IDLE_UNKNOWN + 1)
-                                                     : gp_split_largest(split, GP_IDLE_LAUNCH, GP_IDLE_LOADING + 1);
+    enum gp_cost cause =
+        class == GP_CLASS_HOST      ? gp_split_largest(split, GP_IDLE_HOST, GP_IDLE_BLOCKED + 1)
+        : class == GP_CLASS_UNKNOWN ? gp_split_largest(split, GP_IDLE_QUEUED, GP_IDLE_UNKNOWN + 1)
+                                    : gp_split_largest(split, GP_IDLE_LAUNCH, GP_IDLE_LOADING + 1);
     if (class == GP_CLASS_OVERHEAD && split->parts[GP_IDLE_PROFILER] > split->parts[cause])
         cause = GP_IDLE_PROFILER;
     char *text = gp_format("The GPU is idle %s of the time; the largest cause is %s (%s).",
-                           GP_SHARE(gp_ratio(GP_IDLE(split), GP_OBSERVED(split))), gp_part_names[cause].words,
+                           GP_SHARE(gp_ratio(GP_IDLE(split), GP_OBSERVED(split))),
+                           gp_part_names[cause].words,
                            GP_SHARE(gp_ratio(split->parts[cause], GP_OBSERVED(split))));
     uint64_t launches = 0, in_graphs = 0, operations = 0;
-    GP_EACH(device, analysis->devices)
+    GP_EACH (device, analysis->devices)
         operations += (*device)->steady_operations;
-    GP_EACH(row, analysis->kernels) {
+    GP_EACH (row, analysis->kernels) {
         launches += (*row)->durations.count;
         in_graphs += (*row)->graph_launches;
     }
     if (cause == GP_IDLE_LAUNCH && operations)
         gp_append(&text, " The mean operation takes %s%s.", GP_TIME(GP_BUSY(split) / operations),
-                  in_graphs > launches / 2 ? ", so even in a CUDA graph the gaps count; only fusing kernels removes them" : "");
+                  in_graphs > launches / 2
+                      ? ", so even in a CUDA graph the gaps count; only fusing kernels removes them"
+                      : "");
     if (cause == GP_IDLE_QUEUED)
-        gp_append(&text, " The work was waiting for something outside this trace, such as another process on the GPU or an event from another GPU.");
+        gp_append(&text, " The work was waiting for something outside this trace, such as another "
+                         "process on the GPU or an event from another GPU.");
     return text;
 }
 
@@ -120,11 +135,14 @@ static void explain_hollow_utilisation(const struct gp_analysis *analysis, char 
     const struct gp_readings *readings = &analysis->devices.items[0]->readings;
     double power = gp_mean_of(readings->power_w) / gp_mean_of(readings->limit_w);
     double active = gp_mean_of(readings->sm_active), occupancy = gp_mean_of(readings->occupancy);
-    if (!(gp_mean_of(readings->utilisation) >= 0.9) || !(power < 0.5 || active < 0.5 || occupancy < 0.1))
+    if (!(gp_mean_of(readings->utilisation) >= 0.9) ||
+        !(power < 0.5 || active < 0.5 || occupancy < 0.1))
         return;
-    gp_append(text, " GPU-Util reads %s, but the kernels are too poorly parallel to fill the GPU:", GP_SHARE(gp_mean_of(readings->utilisation)));
+    gp_append(text, " GPU-Util reads %s, but the kernels are too poorly parallel to fill the GPU:",
+              GP_SHARE(gp_mean_of(readings->utilisation)));
     if (!isnan(active))
-        gp_append(text, " %s of the SMs and %s of the warp slots are active%s", GP_SHARE(active), GP_SHARE(occupancy), isnan(power) ? "." : ", and");
+        gp_append(text, " %s of the SMs and %s of the warp slots are active%s", GP_SHARE(active),
+                  GP_SHARE(occupancy), isnan(power) ? "." : ", and");
     if (!isnan(power))
         gp_append(text, " it draws %s of its power limit.", GP_SHARE(power));
 }
@@ -134,23 +152,31 @@ static void explain_kernels(const struct gp_analysis *analysis, struct gp_verdic
     struct kernel_votes votes = count_votes(analysis);
     enum gp_class class = votes.winner;
     uint64_t total = analysis->kernel_ns - analysis->bound_ns[GP_BOUND_COMMUNICATION];
-    verdict->summary = gp_format("The GPU is busy %s of the time", GP_SHARE(gp_ratio(GP_BUSY(&analysis->steady), GP_OBSERVED(&analysis->steady))));
+    verdict->summary =
+        gp_format("The GPU is busy %s of the time",
+                  GP_SHARE(gp_ratio(GP_BUSY(&analysis->steady), GP_OBSERVED(&analysis->steady))));
     if (class == GP_CLASS_UNKNOWN) {
         verdict->basis = GP_NO_BASIS;
-        gp_append(&verdict->summary, ", but what bounds %s of its kernel time is not known without counter samples.", GP_SHARE(gp_ratio(votes.ns[class], total)));
+        gp_append(&verdict->summary,
+                  ", but what bounds %s of its kernel time is not known without counter samples.",
+                  GP_SHARE(gp_ratio(votes.ns[class], total)));
         return;
     }
     verdict->basis = votes.measured_ns[class] >= votes.ns[class] / 2 ? GP_MEASURED : GP_INFERRED;
-    gp_append(&verdict->summary, "; %s of its kernel time is bound by %s", GP_SHARE(gp_ratio(votes.ns[class], total)),
-              class == GP_CLASS_COMPUTE ? "compute" : class == GP_CLASS_BANDWIDTH ? "memory bandwidth" : "latency");
+    gp_append(&verdict->summary, "; %s of its kernel time is bound by %s",
+              GP_SHARE(gp_ratio(votes.ns[class], total)),
+              class == GP_CLASS_COMPUTE     ? "compute"
+              : class == GP_CLASS_BANDWIDTH ? "memory bandwidth"
+                                            : "latency");
 
     const struct gp_kernel_row *top = NULL;
-    GP_EACH(row, analysis->kernels)
+    GP_EACH (row, analysis->kernels)
         if (class_of_kernel(*row) == class && (!top || (*row)->steady_ns > top->steady_ns))
             top = *row;
     bool compute = class == GP_CLASS_COMPUTE;
     if (top && top->basis == GP_MEASURED && class != GP_CLASS_LATENCY)
-        gp_append(&verdict->summary, " (the largest such kernel has %s at %s of peak)", compute ? top->compute_unit : top->memory_unit,
+        gp_append(&verdict->summary, " (the largest such kernel has %s at %s of peak)",
+                  compute ? top->compute_unit : top->memory_unit,
                   GP_SHARE(compute ? top->compute : top->memory));
     for (enum gp_class other = GP_CLASS_COMPUTE; other <= GP_CLASS_LATENCY; other++)
         if (other != class && votes.ns[other] > total / 5)
@@ -167,9 +193,10 @@ void gp_verdict_conclude(struct gp_analysis *analysis)
     const struct gp_split *split = &analysis->steady;
     const struct gp_device_use *full = gp_verdict_out_of_memory(analysis);
     if (full) {
-        *verdict = (struct gp_verdict){GP_CLASS_CAPACITY, GP_MEASURED,
-                                       gp_format("The job ran out of GPU memory, holding %s of the card's %s.",
-                                                 GP_SIZE(full->memory.last_failure.live), GP_SIZE(full->memory.capacity))};
+        *verdict = (struct gp_verdict){
+            GP_CLASS_CAPACITY, GP_MEASURED,
+            gp_format("The job ran out of GPU memory, holding %s of the card's %s.",
+                      GP_SIZE(full->memory.last_failure.live), GP_SIZE(full->memory.capacity))};
         return;
     }
     if (!GP_BUSY(split)) {
@@ -181,10 +208,14 @@ void gp_verdict_conclude(struct gp_analysis *analysis)
     if (is_waiting(split)) {
         verdict->summary = explain_idle(analysis, verdict->class);
     } else if (verdict->class == GP_CLASS_TRANSFER || verdict->class == GP_CLASS_COMMUNICATION) {
-        enum gp_cost part = verdict->class == GP_CLASS_TRANSFER ? GP_PART_COPIES : GP_PART_COMMUNICATION;
-        verdict->summary = gp_format("The GPU spends %s of the time on %s with no computation beside them, and %s computing.",
-                                     GP_SHARE(gp_ratio(split->parts[part], GP_OBSERVED(split))), part == GP_PART_COPIES ? "copies" : "collectives",
-                                     GP_SHARE(gp_ratio(split->parts[GP_PART_COMPUTE], GP_OBSERVED(split))));
+        enum gp_cost part =
+            verdict->class == GP_CLASS_TRANSFER ? GP_PART_COPIES : GP_PART_COMMUNICATION;
+        verdict->summary =
+            gp_format("The GPU spends %s of the time on %s with no computation beside them, and %s "
+                      "computing.",
+                      GP_SHARE(gp_ratio(split->parts[part], GP_OBSERVED(split))),
+                      part == GP_PART_COPIES ? "copies" : "collectives",
+                      GP_SHARE(gp_ratio(split->parts[GP_PART_COMPUTE], GP_OBSERVED(split))));
     } else {
         explain_kernels(analysis, verdict);
     }

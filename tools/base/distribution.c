@@ -85,7 +85,8 @@ double gp_distribution_quantile(const struct gp_distribution *d, double q)
     double rank = q * (double)(d->count - 1);
     if (gp_distribution_is_exact(d)) {
         GP_SORT(d->values, by_value); /* their order means nothing, so this changes nothing */
-        double below = (double)d->values.items[(size_t)rank], above = (double)d->values.items[(size_t)ceil(rank)];
+        double below = (double)d->values.items[(size_t)rank],
+               above = (double)d->values.items[(size_t)ceil(rank)];
         return below + (above - below) * (rank - floor(rank));
     }
     size_t bucket = 0;

@@ -23,33 +23,36 @@ char *gp_vformat(const char *format, va_list arguments) __attribute__((returns_n
 void gp_append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Zeroed is empty; free(list.items) releases it. Growing may move the items. */
-#define GP_LIST(type) \
-    struct {          \
-        type *items;  \
+#define GP_LIST(type)           \
+    struct {                    \
+        type *items;            \
         size_t count, capacity; \
     }
 
 /* Makes `index` valid, zeroing new items, and returns that item. */
 void *gp_list_reach(void *list, size_t item_size, size_t index) __attribute__((returns_nonnull));
 
-#define GP_AT(list, index)                          \
-    ((index) < (list).count ? &(list).items[index] \
-                            : (__typeof__((list).items))gp_list_reach(&(list), sizeof *(list).items, index))
-#define GP_ADD(list) ((__typeof__((list).items))gp_list_reach(&(list), sizeof *(list).items, (list).count))
-#define GP_EACH(item, list) \
-    for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++)
+#define GP_AT(list, index)      \
+    ((index) < (list).count     \
+         ? &(list).items[index] \
+         : (__typeof__((list).items))gp_list_reach(&(list), sizeof *(list).items, index))
+#define GP_ADD(list) \
+    ((__typeof__((list).items))gp_list_reach(&(list), sizeof *(list).items, (list).count))
+#define GP_EACH(item, list)                              \
+    for (__typeof__(*(list).items) *item = (list).items; \
+         item && item < (list).items + (list).count; item++)
 #define GP_SORT(list, compare) \
     ((list).count ? qsort((list).items, (list).count, sizeof *(list).items, compare) : (void)0)
 
 /* Frees a uthash table whose items own nothing else. */
-#define GP_HASH_FREE(head)                        \
-    do {                                          \
-        __typeof__(head) item_ = (head), next_;   \
-        HASH_CLEAR(hh, head);                     \
-        for (; item_; item_ = next_) {            \
-            next_ = item_->hh.next;               \
-            free(item_);                          \
-        }                                         \
+#define GP_HASH_FREE(head)                      \
+    do {                                        \
+        __typeof__(head) item_ = (head), next_; \
+        HASH_CLEAR(hh, head);                   \
+        for (; item_; item_ = next_) {          \
+            next_ = item_->hh.next;             \
+            free(item_);                        \
+        }                                       \
     } while (0)
 
 #define GP_COUNT(array) (sizeof(array) / sizeof *(array))

@@ -14,9 +14,11 @@ enum { MAX_MANGLED = 16384 };
 
 /* Words that most kernels of PyTorch, CUTLASS and Thrust have, and so tell none apart. */
 static const char noise[] =
-    "@([0-9]*|?|lambda|operator|const|void|unsigned|int|long|char|bool|true|false|anonymous|namespace|"
+    "@([0-9]*|?|lambda|operator|const|void|unsigned|int|long|char|bool|true|false|anonymous|"
+    "namespace|"
     "array|Array|tuple|gpu_kernel*|*OffsetCalculator|*With*Cast|TensorIterator*|TensorListMetadata|"
-    "?(AUnary|BUnary|Binary|Unary)Functor|ReduceOp|func_wrapper_t|integral_constant|enable_if|type|Layout)";
+    "?(AUnary|BUnary|Binary|Unary)Functor|ReduceOp|func_wrapper_t|integral_constant|enable_if|type|"
+    "Layout)";
 
 char *gp_name_demangle(const char *name, bool with_parameters)
 {
@@ -50,7 +52,8 @@ static char *telling_words(const char *at)
 {
     char *words[MAX_WORDS], *result = NULL;
     int count = 0, parentheses = 0;
-    for (const char *start = at; *at && count < MAX_WORDS && (at == start || at[-1] != '>' || *at != '(');) {
+    for (const char *start = at;
+         *at && count < MAX_WORDS && (at == start || at[-1] != '>' || *at != '(');) {
         size_t length = strspn(at, WORD_CHARACTERS);
         if (length && !parentheses) {
             char *word = gp_format("%.*s", (int)length, at);

@@ -33,7 +33,8 @@ static void try_file(struct module *module, const char *path, const char *build_
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
     struct stat file;
-    if (module->handle || stat(path, &file) || !S_ISREG(file.st_mode) || !(module->session = dwfl_begin(&callbacks)))
+    if (module->handle || stat(path, &file) || !S_ISREG(file.st_mode) ||
+        !(module->session = dwfl_begin(&callbacks)))
         return;
     module->handle = dwfl_report_elf(module->session, path, path, -1, 0, true);
     dwfl_report_end(module->session, NULL, NULL);
@@ -58,7 +59,8 @@ static Dwfl_Module *open_module(const char *path, const char *build_id)
     HASH_ADD_STR(modules, key, module);
     try_file(module, path, build_id);
     if (strlen(build_id) > 2) {
-        char *installed = gp_format("/usr/lib/debug/.build-id/%.2s/%s.debug", build_id, build_id + 2);
+        char *installed =
+            gp_format("/usr/lib/debug/.build-id/%.2s/%s.debug", build_id, build_id + 2);
         try_file(module, installed, build_id);
         free(installed);
         try_file(module, basename(path), build_id); /* a copy in the current folder */
@@ -77,17 +79,21 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
 static int add_inlined(Dwfl_Module *handle, Dwarf_Addr address, struct gp_symbol *frames, int room)
 {
     Dwarf_Addr bias;
-    Dwarf_Die *unit = dwfl_module_addrdie(handle, address, &bias), *innermost = NULL, *scopes = NULL;
+    Dwarf_Die *unit = dwfl_module_addrdie(handle, address, &bias), *innermost = NULL,
+              *scopes = NULL;
     Dwarf_Files *files;
-    if (!unit || dwarf_getsrcfiles(unit, &files, NULL) || dwarf_getscopes(unit, address - bias, &innermost) <= 0)
+    if (!unit || dwarf_getsrcfiles(unit, &files, NULL) ||
+        dwarf_getscopes(unit, address - bias, &innermost) <= 0)
         return 1;
     int count = 1;
-    for (int i = 0, depth = dwarf_getscopes_die(innermost, &scopes); i < depth && count < room; i++) {
+    for (int i = 0, depth = dwarf_getscopes_die(innermost, &scopes); i < depth && count < room;
+         i++) {
         if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
             continue;
-        frames[count] = (struct gp_symbol){frames[count - 1].function,
-                                           dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), NULL, NULL),
-                                           (int)number_of(&scopes[i], DW_AT_call_line)};
+        frames[count] = (struct gp_symbol){
+            frames[count - 1].function,
+            dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), NULL, NULL),
+            (int)number_of(&scopes[i], DW_AT_call_line)};
         frames[count++ - 1].function = dwarf_diename(&scopes[i]);
     }
     free(innermost);
@@ -95,7 +101,8 @@ static int add_inlined(Dwfl_Module *handle, Dwarf_Addr address, struct gp_symbol
     return count;
 }
 
-int gp_symbols_at(const char *module, const char *build_id, uint64_t offset, struct gp_symbol *frames, int room)
+int gp_symbols_at(const char *module, const char *build_id, uint64_t offset,
+                  struct gp_symbol *frames, int room)
 {
     Dwfl_Module *handle = open_module(module, build_id);
     if (!handle)
@@ -103,7 +110,8 @@ int gp_symbols_at(const char *module, const char *build_id, uint64_t offset, str
     Dwarf_Addr address = offset - 1; /* inside the call, not after it */
     GElf_Off within;
     GElf_Sym symbol;
-    frames[0] = (struct gp_symbol){dwfl_module_addrinfo(handle, address, &within, &symbol, NULL, NULL, NULL)};
+    frames[0] = (struct gp_symbol){
+        dwfl_module_addrinfo(handle, address, &within, &symbol, NULL, NULL, NULL)};
     if (frames[0].function && within >= symbol.st_size)
         frames[0].function = NULL; /* only the nearest exported name, in a stripped library */
     Dwfl_Line *line = dwfl_module_getsrc(handle, address);

@@ -13,6 +13,7 @@ struct gp_symbol {
 
 /* Gives the frames at a return address, innermost first, inlined ones included. Returns how many:
  * none if no file with this build id is here, since another build would give a wrong answer. */
-int gp_symbols_at(const char *module, const char *build_id, uint64_t offset, struct gp_symbol *frames, int room);
+int gp_symbols_at(const char *module, const char *build_id, uint64_t offset,
+                  struct gp_symbol *frames, int room);
 
 #endif

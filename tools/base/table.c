@@ -127,7 +127,7 @@ void gp_table_print(struct gp_table *table, const struct gp_screen *screen)
         for (size_t i = 0; i + count <= cells; i += count)
             print_row(screen->out, columns, count, table->cells.items + i);
     }
-    GP_EACH(cell, table->cells)
+    GP_EACH (cell, table->cells)
         free(*cell);
     free(table->cells.items);
     memset(&table->cells, 0, sizeof table->cells);

@@ -14,13 +14,23 @@ struct gp_screen {
     bool colour;
 };
 
-enum gp_style { GP_PLAIN_STYLE = 0, GP_BOLD = 1, GP_DIM = 2, GP_RED = 31, GP_GREEN = 32,
-                GP_YELLOW = 33, GP_BLUE = 34, GP_MAGENTA = 35, GP_CYAN = 36 };
+enum gp_style {
+    GP_PLAIN_STYLE = 0,
+    GP_BOLD = 1,
+    GP_DIM = 2,
+    GP_RED = 31,
+    GP_GREEN = 32,
+    GP_YELLOW = 33,
+    GP_BLUE = 34,
+    GP_MAGENTA = 35,
+    GP_CYAN = 36
+};
 
 void gp_screen_style(const struct gp_screen *screen, enum gp_style style);
 
 /* An empty line, then a line in bold. */
-void gp_screen_heading(const struct gp_screen *screen, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void gp_screen_heading(const struct gp_screen *screen, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* `lead`, then the text wrapped beside it. */
 void gp_screen_paragraph(const struct gp_screen *screen, const char *lead, const char *format, ...)
@@ -34,7 +44,8 @@ struct gp_table {
 };
 
 /* Adds the next cell, row by row. Text must be inert. */
-void gp_table_cell(struct gp_table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void gp_table_cell(struct gp_table *table, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 void gp_table_text(struct gp_table *table, const char *text);
 
 /* Prints the table unless it has no rows, and empties it. */

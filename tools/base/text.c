@@ -7,8 +7,9 @@
 
 static bool is_harmful(wchar_t point)
 {
-    return point < 0x20 || (point >= 0x7f && point < 0xa0) || (point >= 0x2028 && point <= 0x202e) ||
-           (point >= 0x2066 && point <= 0x2069) || point > 0x10ffff;
+    return point < 0x20 || (point >= 0x7f && point < 0xa0) ||
+           (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ||
+           point > 0x10ffff;
 }
 
 char *gp_text_inert(const char *text, size_t size)
@@ -16,7 +17,8 @@ char *gp_text_inert(const char *text, size_t size)
     char *result = gp_allocate(4 * size + 1, 1), *out = result;
     for (const char *end = text + size; text < end;) {
         wchar_t point = (unsigned char)*text;
-        size_t length = point < 0x80 ? 1 : mbrtowc(&point, text, (size_t)(end - text), &(mbstate_t){0});
+        size_t length =
+            point < 0x80 ? 1 : mbrtowc(&point, text, (size_t)(end - text), &(mbstate_t){0});
         if (length > 4 || is_harmful(point)) {
             out += snprintf(out, 5, "\\x%02x", (unsigned char)*text++);
         } else {

@@ -66,7 +66,7 @@ bool gp_parse_time(const char *text, uint64_t *ns)
     static const struct {
         const char *name;
         double scale;
-    } units[] = {{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"μs", 1e3},   {"ms", 1e6}, {"s", 1e9},
+    } units[] = {{"ns", 1}, {"us", 1e3},  {"µs", 1e3}, {"μs", 1e3},   {"ms", 1e6},  {"s", 1e9},
                  {"", 1e9}, {"sec", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
     double value;
     const char *unit = split(text, &value);

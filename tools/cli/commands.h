@@ -13,7 +13,8 @@ int gp_command_doctor(int argc, char **argv);
 /* Writes the summary of these inputs. */
 bool gp_dump_summary(FILE *out, gp_inputs *inputs);
 
-/* A terminal's own width and colours, as COLUMNS and NO_COLOR allow; plain text for anything else. */
+/* A terminal's own width and colours, as COLUMNS and NO_COLOR allow; plain text for anything else.
+ */
 struct gp_screen gp_screen_of(FILE *out);
 
 /* The recorder that was installed with this program, for the caller to free. Says why if NULL. */

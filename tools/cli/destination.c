@@ -32,8 +32,10 @@ bool gp_destination_close(struct gp_destination *destination, bool keep)
         return keep;
     bool written = !ferror(destination->out);
     written &= !fclose(destination->out);
-    if (keep && (!written || (destination->partial && rename(destination->partial, destination->path))))
-        keep = gp_error("cannot write %s: %s.", destination->path ? destination->path : "the output", strerror(errno));
+    if (keep &&
+        (!written || (destination->partial && rename(destination->partial, destination->path))))
+        keep = gp_error("cannot write %s: %s.",
+                        destination->path ? destination->path : "the output", strerror(errno));
     if (!keep && destination->partial)
         unlink(destination->partial);
     free(destination->path);

@@ -36,7 +36,8 @@ static enum outcome start_cuda(void)
 {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY), *context;
     int (*initialise)(unsigned) = driver ? (int (*)(unsigned))dlsym(driver, "cuInit") : NULL;
-    int (*retain)(void **, int) = driver ? (int (*)(void **, int))dlsym(driver, "cuDevicePrimaryCtxRetain") : NULL;
+    int (*retain)(void **, int) =
+        driver ? (int (*)(void **, int))dlsym(driver, "cuDevicePrimaryCtxRetain") : NULL;
     if (!initialise || !retain)
         return NO_DRIVER;
     if (initialise(0))
@@ -62,12 +63,15 @@ static bool record_trial(const char *library, const char *trace)
     if (child < 0 || waitpid(child, &status, 0) < 0 || !WIFEXITED(status))
         FAIL("driver", "a trial run of CUDA crashed or hung. See whether nvidia-smi works.");
     else if (WEXITSTATUS(status) == NO_DRIVER)
-        FAIL("driver", "libcuda.so.1 was not found. Install NVIDIA's driver; in a container, start it with --gpus all. "
+        FAIL("driver", "libcuda.so.1 was not found. Install NVIDIA's driver; in a container, start "
+                       "it with --gpus all. "
                        "NVTX ranges can be recorded, and traces read, without it.");
     else if (WEXITSTATUS(status) == NO_DEVICE)
-        FAIL("driver", "CUDA sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES; on a cluster, run on a GPU node.");
+        FAIL("driver", "CUDA sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES; on a cluster, "
+                       "run on a GPU node.");
     else if (WEXITSTATUS(status) != STARTED)
-        FAIL("driver", "no context could be made on GPU 0. Its memory may be full, or it may be in exclusive mode.");
+        FAIL("driver", "no context could be made on GPU 0. Its memory may be full, or it may be in "
+                       "exclusive mode.");
     else
         return true;
     return false;
@@ -77,17 +81,23 @@ static void judge(const struct gp_analysis *analysis)
 {
     const struct gp_process *process = analysis->processes.items[0];
     const struct gp_device_use *device = process->devices.count ? process->devices.items[0] : NULL;
-    const char *cuda = gp_process_meta(analysis, process, "cuda_driver"), *why = gp_process_notice(analysis, process, "tracing");
-    OK("driver", "CUDA %s%s%s", cuda ? cuda : "of an unknown version", device ? " on " : "", device ? gp_text(analysis, device->limits.name) : "");
+    const char *cuda = gp_process_meta(analysis, process, "cuda_driver"),
+               *why = gp_process_notice(analysis, process, "tracing");
+    OK("driver", "CUDA %s%s%s", cuda ? cuda : "of an unknown version", device ? " on " : "",
+       device ? gp_text(analysis, device->limits.name) : "");
     if (why) {
-        FAIL("CUPTI", "%s A PyTorch program brings its own CUPTI, and may be traced all the same.", why);
+        FAIL("CUPTI", "%s A PyTorch program brings its own CUPTI, and may be traced all the same.",
+             why);
         return;
     }
     OK("CUPTI", "API version %s", gp_process_meta(analysis, process, "cupti"));
     if (device && device->sampler.bursts)
-        OK("counters", "metric set \"%s\"%s", gp_text(analysis, device->sampler.set), device->sampler.checked ? "" : ", which has not been checked on this chip");
+        OK("counters", "metric set \"%s\"%s", gp_text(analysis, device->sampler.set),
+           device->sampler.checked ? "" : ", which has not been checked on this chip");
     else
-        WARN("counters", "bounds will be inferred, not measured: %s", (why = gp_process_notice(analysis, process, "counters")) ? why : "they did not start.");
+        WARN("counters", "bounds will be inferred, not measured: %s",
+             (why = gp_process_notice(analysis, process, "counters")) ? why
+                                                                      : "they did not start.");
     static const char *const extras[] = {"partial", "telemetry", "stacks", "threads"};
     for (size_t i = 0; i < GP_COUNT(extras); i++)
         if ((why = gp_process_notice(analysis, process, extras[i])))
@@ -101,10 +111,13 @@ static void check_library_path(const char *library)
     named = named && *named ? named : NULL;
     char *folder = gp_format("%.*s", (int)(basename(library) - library - 1), library);
     void *loaded = dlopen(named ? named : "libgpuprobe.so", RTLD_LAZY);
-    if (named && (!loaded || !dlsym(loaded, "InitializeInjectionNvtx2") || !strstr(basename(named), "libgpuprobe")))
-        FAIL("library", "CUDA_INJECTION64_PATH is %s, which %s. Set it to %s.", named, loaded ? "is not gpuprobe" : "cannot be loaded", library);
+    if (named && (!loaded || !dlsym(loaded, "InitializeInjectionNvtx2") ||
+                  !strstr(basename(named), "libgpuprobe")))
+        FAIL("library", "CUDA_INJECTION64_PATH is %s, which %s. Set it to %s.", named,
+             loaded ? "is not gpuprobe" : "cannot be loaded", library);
     else if (!loaded)
-        OK("library", "%s. To name it as plain libgpuprobe.so, add %s to LD_LIBRARY_PATH.", library, folder);
+        OK("library", "%s. To name it as plain libgpuprobe.so, add %s to LD_LIBRARY_PATH.", library,
+           folder);
     else
         OK("library", "%s", library);
     free(folder);
@@ -112,12 +125,15 @@ static void check_library_path(const char *library)
 
 int gp_command_doctor(int argc, char **argv)
 {
-    static const struct argp argp = {.doc = "Checks the driver, CUPTI, the counters' permissions and the library's path. Exits with 1 if the GPU cannot be traced."};
+    static const struct argp argp = {
+        .doc = "Checks the driver, CUPTI, the counters' permissions and the library's path. Exits "
+               "with 1 if the GPU cannot be traced."};
     argp_parse(&argp, argc, argv, 0, NULL, NULL);
     char *library = gp_recorder_path();
     if (!library)
         return GP_EXIT_GATE;
-    char *folder = gp_format("%s/gpuprobe-doctor-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    char *folder =
+        gp_format("%s/gpuprobe-doctor-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
     char *trace = mkdtemp(folder) ? gp_format("%s/trace.zst", folder) : NULL;
     gp_inputs inputs = {0};
     struct gp_analysis analysis;
@@ -125,7 +141,8 @@ int gp_command_doctor(int argc, char **argv)
         FAIL("trial", "cannot make %s: %s. Set TMPDIR.", folder, strerror(errno));
     } else if (record_trial(library, trace)) {
         if (access(trace, F_OK) || !gp_files_add(&inputs, trace)) {
-            FAIL("recorder", "the driver did not load %s. See whether `ldd` finds all that it needs.", library);
+            FAIL("recorder",
+                 "the driver did not load %s. See whether `ldd` finds all that it needs.", library);
         } else {
             if (gp_analysis_run(&analysis, &inputs, &GP_DEFAULT_OPTIONS))
                 judge(&analysis);
@@ -134,7 +151,8 @@ int gp_command_doctor(int argc, char **argv)
     }
     check_library_path(library);
     if (access(".", W_OK) && !getenv("GPUPROBE_OUTPUT"))
-        WARN("output", "this folder cannot be written. Set GPUPROBE_OUTPUT to a path in one that can.");
+        WARN("output",
+             "this folder cannot be written. Set GPUPROBE_OUTPUT to a path in one that can.");
     if (trace)
         unlink(trace);
     rmdir(folder);

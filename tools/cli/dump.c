@@ -25,8 +25,10 @@ enum { FROM = 256, TO, RANGE, DEVICE, STREAM, TOP, FULL_NAMES, FLOPS, BYTES, PEA
 
 static const struct argp_option flags[] = {
     {0, 0, 0, 0, "What to write:"},
-    {"view", 'v', "NAME,...", 0, "summary (the default), findings, timeline, operations, idle, steps, kernels, bounds, occupancy, "
-                                 "calls, copies, ranges, memory, threads, gpu, run or all"},
+    {"view", 'v', "NAME,...", 0,
+     "summary (the default), findings, timeline, operations, idle, steps, kernels, bounds, "
+     "occupancy, "
+     "calls, copies, ranges, memory, threads, gpu, run or all"},
     {"format", 'f', "FORMAT", 0, "text, json, or records for every raw record as JSON Lines"},
     {"output", 'o', "FILE", 0, "Write to FILE, in the format that its extension names"},
     {"top", TOP, "N", 0, "Rows in each table (default 20; 0 for all)"},
@@ -40,7 +42,8 @@ static const struct argp_option flags[] = {
     {0, 0, 0, 0, "For MFU and MBU:"},
     {"flops", FLOPS, "RANGE=N", 0, "One instance of the range does N FLOPs, as in step=6.2T"},
     {"bytes", BYTES, "RANGE=N", 0, "One instance of the range must move N bytes, as in decode=14G"},
-    {"peak-flops", PEAK_FLOPS, "N", 0, "The GPU's peak FLOP/s (default: its dense 16-bit tensor peak)"},
+    {"peak-flops", PEAK_FLOPS, "N", 0,
+     "The GPU's peak FLOP/s (default: its dense 16-bit tensor peak)"},
     {0},
 };
 
@@ -55,7 +58,8 @@ struct request {
 
 static bool take_time(const char *flag, const char *text, uint64_t *ns)
 {
-    return gp_parse_time(text, ns) || gp_error("%s %s: give a time such as 1.5s, 200ms or 30us.", flag, text);
+    return gp_parse_time(text, ns) ||
+           gp_error("%s %s: give a time such as 1.5s, 200ms or 30us.", flag, text);
 }
 
 static bool take_number(const char *flag, const char *text, long *number)
@@ -71,9 +75,11 @@ static bool take_work(struct gp_options *options, char *text, bool flops)
     char *equals = strrchr(text, '=');
     double amount;
     if (!equals || equals == text || !gp_parse_amount(equals + 1, false, &amount) || amount <= 0)
-        return gp_error("%s %s: give a range and an amount, such as step=6.2T or step=6.2e12.", flops ? "--flops" : "--bytes", text);
+        return gp_error("%s %s: give a range and an amount, such as step=6.2T or step=6.2e12.",
+                        flops ? "--flops" : "--bytes", text);
     *equals = '\0';
-    *GP_ADD(options->declared) = (struct gp_declared_work){text, flops ? amount : 0, flops ? 0 : amount};
+    *GP_ADD(options->declared) =
+        (struct gp_declared_work){text, flops ? amount : 0, flops ? 0 : amount};
     return true;
 }
 
@@ -86,7 +92,8 @@ static bool take_format(struct request *request, const char *name, const char *e
             request->format = &formats[i];
     }
     if (!request->format)
-        gp_error("there is no format \"%s\"; give --format one of %s.", name ? name : extension, names);
+        gp_error("there is no format \"%s\"; give --format one of %s.", name ? name : extension,
+                 names);
     free(names);
     return request->format;
 }
@@ -105,7 +112,8 @@ static bool take(struct request *request, int key, char *text)
     case 'o':
         return (request->output = text);
     case TOP:
-        return take_number("--top", text, &top) && (request->report.top = top ? (size_t)top : SIZE_MAX);
+        return take_number("--top", text, &top) &&
+               (request->report.top = top ? (size_t)top : SIZE_MAX);
     case FULL_NAMES:
         return request->report.full_names = true;
     case FROM:
@@ -139,7 +147,8 @@ static error_t parse(int key, char *text, struct argp_state *state)
     return take(request, key, text) ? 0 : EINVAL;
 }
 
-static bool write_report(struct gp_report report, gp_inputs *inputs, struct gp_options options, const struct format *format)
+static bool write_report(struct gp_report report, gp_inputs *inputs, struct gp_options options,
+                         const struct format *format)
 {
     struct gp_analysis analysis;
     report.analysis = &analysis;
@@ -161,7 +170,9 @@ static bool write_report(struct gp_report report, gp_inputs *inputs, struct gp_o
 
 bool gp_dump_summary(FILE *out, gp_inputs *inputs)
 {
-    return write_report((struct gp_report){.screen = gp_screen_of(out), .views = "summary", .top = DEFAULT_TOP}, inputs, GP_DEFAULT_OPTIONS, formats);
+    return write_report(
+        (struct gp_report){.screen = gp_screen_of(out), .views = "summary", .top = DEFAULT_TOP},
+        inputs, GP_DEFAULT_OPTIONS, formats);
 }
 
 static bool check(struct request *request)
@@ -174,7 +185,8 @@ static bool check(struct request *request)
         return false;
     if (options->from >= options->to)
         return gp_error("--to must come after --from.");
-    if (!request->format->write && (options->from || options->to != UINT64_MAX || options->range || options->device >= 0 || options->stream >= 0))
+    if (!request->format->write && (options->from || options->to != UINT64_MAX || options->range ||
+                                    options->device >= 0 || options->stream >= 0))
         return gp_error("--format records writes every record, and cannot be narrowed.");
     return true;
 }
@@ -190,16 +202,21 @@ static bool dump(struct request *request, gp_inputs *inputs)
     struct gp_report report = request->report;
     report.screen = gp_screen_of(destination.out);
     report.views = report.views ? report.views : "summary";
-    return gp_destination_close(&destination, request->format->write ? write_report(report, inputs, request->options, request->format)
-                                                                     : gp_records_write(destination.out, inputs));
+    return gp_destination_close(
+        &destination, request->format->write
+                          ? write_report(report, inputs, request->options, request->format)
+                          : gp_records_write(destination.out, inputs));
 }
 
 int gp_command_dump(int argc, char **argv)
 {
-    static const struct argp argp = {flags, parse, "[TRACE_OR_FOLDER...]", "Says what bounds a recorded job. With no trace named, it reads trace.zst."};
+    static const struct argp argp = {
+        flags, parse, "[TRACE_OR_FOLDER...]",
+        "Says what bounds a recorded job. With no trace named, it reads trace.zst."};
     struct request request = {GP_DEFAULT_OPTIONS, {.top = DEFAULT_TOP}};
     gp_inputs inputs = {0};
-    bool ok = !argp_parse(&argp, argc, argv, 0, NULL, &request) && check(&request) && dump(&request, &inputs);
+    bool ok = !argp_parse(&argp, argc, argv, 0, NULL, &request) && check(&request) &&
+              dump(&request, &inputs);
     gp_files_close(&inputs);
     free(request.options.declared.items);
     free((char *)request.report.views);

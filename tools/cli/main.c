@@ -17,7 +17,9 @@ static const struct command {
 
 static void print_usage(FILE *out)
 {
-    fputs("Usage: gpuprobe COMMAND [OPTION...]\nSays what bounds a CUDA program, from one ordinary run.\n\n", out);
+    fputs("Usage: gpuprobe COMMAND [OPTION...]\nSays what bounds a CUDA program, from one ordinary "
+          "run.\n\n",
+          out);
     for (size_t i = 0; i < GP_COUNT(commands); i++)
         fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].help);
     fputs("\nStart with `gpuprobe run -- ./app`. Each command has its own --help.\n", out);

@@ -12,8 +12,10 @@
 enum { GPU = 256, KERNEL, BLOCK, REGISTERS, SHARED, GRID };
 
 static const struct argp_option flags[] = {
-    {"gpu", GPU, "NAME", 0, "A card or a compute capability, such as H100 or sm_86 (default: the trace's)"},
-    {"kernel", KERNEL, "TEXT", 0, "Of the trace's kernels with TEXT in their name, the one with the most time"},
+    {"gpu", GPU, "NAME", 0,
+     "A card or a compute capability, such as H100 or sm_86 (default: the trace's)"},
+    {"kernel", KERNEL, "TEXT", 0,
+     "Of the trace's kernels with TEXT in their name, the one with the most time"},
     {"block", BLOCK, "N", 0, "Threads a block, such as 256 or 16x16"},
     {"registers", REGISTERS, "N", 0, "Registers a thread"},
     {"shared", SHARED, "SIZE", 0, "Shared memory a block, such as 48K"},
@@ -28,7 +30,7 @@ struct request {
     bool json;
 };
 
-#define VALUE(request, key) ((request)->values[(key) - BLOCK])
+#define VALUE(request, key) ((request)->values[(key)-BLOCK])
 
 /* A number, or a product such as 16x16. */
 static bool parse_extent(char *text, double *value)
@@ -57,27 +59,35 @@ static error_t parse(int key, char *text, struct argp_state *state)
             return gp_error("--format %s: give text or json.", text), EINVAL;
     } else if (key >= BLOCK && key <= GRID) {
         double *value = &VALUE(request, key);
-        bool sound = key == SHARED ? gp_parse_amount(text, true, value) : parse_extent(text, value) && *value > 0;
+        bool sound = key == SHARED ? gp_parse_amount(text, true, value)
+                                   : parse_extent(text, value) && *value > 0;
         if (!sound || *value > 1e15)
-            return gp_error("--%s %s: give %s.", flags[key - GPU].name, text, key == SHARED ? "a size such as 0, 4096 or 48K" : "a whole number above 0"), EINVAL;
+            return gp_error("--%s %s: give %s.", flags[key - GPU].name, text,
+                            key == SHARED ? "a size such as 0, 4096 or 48K"
+                                          : "a whole number above 0"),
+                   EINVAL;
     } else {
         return ARGP_ERR_UNKNOWN;
     }
     return 0;
 }
 
-static bool find_kernel(const struct request *request, const struct gp_analysis *analysis, struct gp_what_if *what_if)
+static bool find_kernel(const struct request *request, const struct gp_analysis *analysis,
+                        struct gp_what_if *what_if)
 {
-    GP_EACH(each, analysis->kernels) {
+    GP_EACH (each, analysis->kernels) {
         const struct gp_kernel_row *row = *each;
-        if (request->kernel && !strstr(row->name, request->kernel) && !strstr(row->full_name, request->kernel) &&
+        if (request->kernel && !strstr(row->name, request->kernel) &&
+            !strstr(row->full_name, request->kernel) &&
             !strstr(gp_text(analysis, row->shape.name), request->kernel))
             continue;
-        *what_if = (struct gp_what_if){gp_text(analysis, row->device->limits.name), row->device->limits, row->shape, row};
+        *what_if = (struct gp_what_if){gp_text(analysis, row->device->limits.name),
+                                       row->device->limits, row->shape, row};
         return true;
     }
-    return gp_error("%s has no kernel%s%s; `gpuprobe dump --view kernels` lists them.", request->trace,
-                    request->kernel ? " with a name that holds " : "", request->kernel ? request->kernel : "");
+    return gp_error("%s has no kernel%s%s; `gpuprobe dump --view kernels` lists them.",
+                    request->trace, request->kernel ? " with a name that holds " : "",
+                    request->kernel ? request->kernel : "");
 }
 
 static bool apply(const struct request *request, struct gp_what_if *what_if)
@@ -94,23 +104,27 @@ static bool apply(const struct request *request, struct gp_what_if *what_if)
     }
     if (!what_if->device.threads_per_sm)
         return gp_error("name a GPU with --gpu, or a trace that has its limits.");
-    static const enum gp_limiter resources[] = {GP_BY_BLOCK_SIZE, GP_BY_REGISTERS, GP_BY_SHARED_MEMORY};
+    static const enum gp_limiter resources[] = {GP_BY_BLOCK_SIZE, GP_BY_REGISTERS,
+                                                GP_BY_SHARED_MEMORY};
     for (size_t i = 0; i < GP_COUNT(resources); i++)
         if (!isnan(request->values[i]))
-            what_if->shape = gp_shape_with(&what_if->shape, resources[i], (uint64_t)request->values[i]);
+            what_if->shape =
+                gp_shape_with(&what_if->shape, resources[i], (uint64_t)request->values[i]);
     if (!isnan(VALUE(request, GRID))) {
         what_if->shape.grid_x = (uint64_t)VALUE(request, GRID);
         what_if->shape.grid_y = what_if->shape.grid_z = 1;
     }
-    return (gp_shape_threads(&what_if->shape) && what_if->shape.registers) || gp_error("give --block and --registers, or a trace to take them from.");
+    return (gp_shape_threads(&what_if->shape) && what_if->shape.registers) ||
+           gp_error("give --block and --registers, or a trace to take them from.");
 }
 
 int gp_command_occupancy(int argc, char **argv)
 {
-    static const struct argp argp = {flags, parse, "[TRACE]",
-                                     "Gives a launch's occupancy, its limiter, and the nearest change that fits more."
-                                     "\vgpuprobe occupancy --gpu H100 --block 256 --registers 96 --shared 48K\n"
-                                     "gpuprobe occupancy trace.zst --kernel softmax --block 128"};
+    static const struct argp argp = {
+        flags, parse, "[TRACE]",
+        "Gives a launch's occupancy, its limiter, and the nearest change that fits more."
+        "\vgpuprobe occupancy --gpu H100 --block 256 --registers 96 --shared 48K\n"
+        "gpuprobe occupancy trace.zst --kernel softmax --block 128"};
     struct request request = {.values = {NAN, NAN, NAN, NAN}};
     if (argp_parse(&argp, argc, argv, 0, NULL, &request))
         return GP_EXIT_BAD_INPUT;
@@ -120,7 +134,8 @@ int gp_command_occupancy(int argc, char **argv)
     gp_inputs inputs = {0};
     struct gp_analysis analysis = {0};
     struct gp_what_if what_if = {0};
-    bool ok = !request.trace || (gp_files_add(&inputs, request.trace) && gp_analysis_run(&analysis, &inputs, &GP_DEFAULT_OPTIONS) &&
+    bool ok = !request.trace || (gp_files_add(&inputs, request.trace) &&
+                                 gp_analysis_run(&analysis, &inputs, &GP_DEFAULT_OPTIONS) &&
                                  find_kernel(&request, &analysis, &what_if));
     if ((ok = ok && apply(&request, &what_if))) {
         struct gp_screen screen = gp_screen_of(stdout);

@@ -23,10 +23,11 @@ enum { GP_SETTINGS(KEY) SETTING_COUNT };
 #define VARIABLE(NAME, ...) "GPUPROBE_" #NAME,
 static const char *const variables[] = {GP_SETTINGS(VARIABLE)};
 
-#define FLAG(NAME, field, type, flag, argument, fallback, help)                                   \
+#define FLAG(NAME, field, type, flag, argument, fallback, help)                                  \
     {flag, SETTING_##NAME == SETTING_OUTPUT ? 'o' : FIRST_SETTING + SETTING_##NAME, argument, 0, \
      sizeof(fallback) > 1 ? help " (default " fallback ")" : help},
-static const struct argp_option flags[] = {GP_SETTINGS(FLAG){"no-report", NO_REPORT, 0, 0, "Only record"}, {0}};
+static const struct argp_option flags[] = {
+    GP_SETTINGS(FLAG){"no-report", NO_REPORT, 0, 0, "Only record"}, {0}};
 
 struct request {
     char **command;
@@ -60,7 +61,8 @@ static bool inject(const char *run)
     for (size_t i = 0; ok && i < GP_COUNT(ways); i++) {
         const char *present = getenv(ways[i]);
         if (present && *present && !strstr(basename(present), "libgpuprobe"))
-            ok = gp_error("%s is set to %s, which may be another profiler; unset it first.", ways[i], present);
+            ok = gp_error("%s is set to %s, which may be another profiler; unset it first.",
+                          ways[i], present);
         setenv(ways[i], library, true);
     }
     setenv(GP_RUN_VARIABLE, run, true);
@@ -106,7 +108,8 @@ static void report(const char *pattern, const char *run, time_t started)
         struct gp_input input;
         struct stat file;
         /* The hour is for a file server whose clock is behind. */
-        if (stat(path, &file) || !S_ISREG(file.st_mode) || file.st_mtime < started - 3600 || !gp_input_recognised(path) || !gp_input_open(&input, path))
+        if (stat(path, &file) || !S_ISREG(file.st_mode) || file.st_mtime < started - 3600 ||
+            !gp_input_recognised(path) || !gp_input_open(&input, path))
             continue;
         if (strcmp(input.run, run) != 0)
             gp_input_close(&input);
@@ -115,20 +118,23 @@ static void report(const char *pattern, const char *run, time_t started)
     }
     globfree(&found);
     if (!inputs.count) {
-        gp_error("no trace was written. Did the command use CUDA or NVTX? `gpuprobe doctor` checks the set-up.");
+        gp_error("no trace was written. Did the command use CUDA or NVTX? `gpuprobe doctor` checks "
+                 "the set-up.");
         return;
     }
     /* Standard output stays the command's own. */
     fputc('\n', stderr);
     gp_dump_summary(stderr, &inputs);
-    gp_error("the trace is %s%s", inputs.items[0].path, inputs.count > 1 ? ", with those of the run's other processes beside it" : "");
+    gp_error("the trace is %s%s", inputs.items[0].path,
+             inputs.count > 1 ? ", with those of the run's other processes beside it" : "");
     gp_files_close(&inputs);
 }
 
 /* Returns the command's wait status. */
 static int supervise(char **command)
 {
-    static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
+    static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                    SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
     sigset_t awaited, before;
     sigemptyset(&awaited);
     for (size_t i = 0; i < GP_COUNT(passed_on); i++)
@@ -152,7 +158,8 @@ static int supervise(char **command)
     for (siginfo_t signal_info; waitpid(child, &status, WNOHANG) == 0;) {
         int number = sigwaitinfo(&awaited, &signal_info);
         /* The terminal sends its keys' signals to the command as well, which must not get two. */
-        bool from_keys = (number == SIGINT || number == SIGQUIT) && signal_info.si_code == SI_KERNEL;
+        bool from_keys =
+            (number == SIGINT || number == SIGQUIT) && signal_info.si_code == SI_KERNEL;
         if (number > 0 && number != SIGCHLD && !from_keys)
             kill(child, number);
     }
@@ -176,22 +183,25 @@ static void die_by(int number)
 
 int gp_command_run(int argc, char **argv)
 {
-    static const struct argp argp = {flags, parse, "-- COMMAND [ARGUMENT...]",
-                                     "Records a command, prints the report to standard error, and exits as the command did."
-                                     "\vEach option is also a variable: --ring-size is GPUPROBE_RING_SIZE."};
+    static const struct argp argp = {
+        flags, parse, "-- COMMAND [ARGUMENT...]",
+        "Records a command, prints the report to standard error, and exits as the command did."
+        "\vEach option is also a variable: --ring-size is GPUPROBE_RING_SIZE."};
     struct request request = {0};
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &request);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     char run[GP_RUN_ID_SIZE + 1];
-    snprintf(run, sizeof run, "%x%08x-%d", (unsigned)now.tv_sec, (unsigned)now.tv_nsec, (int)getpid());
+    snprintf(run, sizeof run, "%x%08x-%d", (unsigned)now.tv_sec, (unsigned)now.tv_nsec,
+             (int)getpid());
     if (!inject(run))
         return GP_EXIT_BAD_INPUT;
 
     char *pattern = anchor_output();
     int status = supervise(request.command);
     signal(SIGPIPE, SIG_IGN);
-    if (!request.no_report && !(WIFEXITED(status) && (WEXITSTATUS(status) == NOT_FOUND || WEXITSTATUS(status) == CANNOT_RUN)))
+    if (!request.no_report && !(WIFEXITED(status) && (WEXITSTATUS(status) == NOT_FOUND ||
+                                                      WEXITSTATUS(status) == CANNOT_RUN)))
         report(pattern, run, now.tv_sec);
     free(pattern);
     if (WIFSIGNALED(status))

@@ -17,7 +17,8 @@ struct gp_screen gp_screen_of(FILE *out)
     const char *columns = getenv("COLUMNS"), *plain = getenv("NO_COLOR"), *type = getenv("TERM");
     uint64_t width;
     if (!columns || !gp_parse_count(columns, &width) || !width)
-        width = terminal && !ioctl(fileno(out), TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : PIPE_WIDTH;
+        width = terminal && !ioctl(fileno(out), TIOCGWINSZ, &size) && size.ws_col ? size.ws_col
+                                                                                  : PIPE_WIDTH;
     return (struct gp_screen){out, (int)GP_MIN(GP_MAX(width, NARROWEST), WIDEST),
                               terminal && !(plain && *plain) && !(type && !strcmp(type, "dumb"))};
 }
@@ -25,10 +26,12 @@ struct gp_screen gp_screen_of(FILE *out)
 char *gp_recorder_path(void)
 {
     char *self = realpath("/proc/self/exe", NULL);
-    char *expected = gp_format("%.*s../lib/libgpuprobe.so", self ? (int)(basename(self) - self) : 0, self ? self : "");
+    char *expected = gp_format("%.*s../lib/libgpuprobe.so", self ? (int)(basename(self) - self) : 0,
+                               self ? self : "");
     char *path = realpath(expected, NULL);
     if (!path)
-        gp_error("%s: %s. The recorder must stay in lib/, beside this program's bin/.", expected, strerror(errno));
+        gp_error("%s: %s. The recorder must stay in lib/, beside this program's bin/.", expected,
+                 strerror(errno));
     free(expected);
     free(self);
     return path;

@@ -42,7 +42,7 @@ static uint32_t add(struct shelf *shelf, const void *content, size_t size)
 
 static void clear(struct shelf *shelf)
 {
-    GP_EACH(entry, shelf->by_id)
+    GP_EACH (entry, shelf->by_id)
         free((*entry)->inert);
     GP_HASH_FREE(shelf->by_content);
     free(shelf->by_id.items);
@@ -74,7 +74,8 @@ uint32_t gp_catalog_add_text(struct gp_catalog *catalog, const char *text, size_
 
 uint32_t gp_catalog_define(struct gp_catalog *catalog, enum gp_kind kind, const void *record)
 {
-    uint32_t id = add(&catalog->definitions[kind], record, gp_schemas[kind].count * sizeof(uint64_t));
+    uint32_t id =
+        add(&catalog->definitions[kind], record, gp_schemas[kind].count * sizeof(uint64_t));
     catalog->overflow += !id;
     return id;
 }

@@ -34,7 +34,8 @@ static struct cursor take_span(struct cursor *in, uint64_t size)
 static void take_texts(struct gp_decoded *frame, struct cursor *in)
 {
     uint64_t count = take(in), total = 0;
-    if ((in->bad |= count > 4 * (uint64_t)GP_FRAME_MAX_ROWS || count > (uint64_t)(in->end - in->at)))
+    if ((in->bad |=
+         count > 4 * (uint64_t)GP_FRAME_MAX_ROWS || count > (uint64_t)(in->end - in->at)))
         return;
     frame->text_sizes = gp_allocate(frame->text_count = count, sizeof *frame->text_sizes);
     for (size_t i = 0; i < count; i++)
@@ -42,13 +43,15 @@ static void take_texts(struct gp_decoded *frame, struct cursor *in)
     frame->text = (const char *)take_span(in, total).at;
 }
 
-static bool take_column(struct cursor in, struct gp_rows *rows, size_t stride, size_t field, enum gp_coding coding)
+static bool take_column(struct cursor in, struct gp_rows *rows, size_t stride, size_t field,
+                        enum gp_coding coding)
 {
     bool zeros = in.at == in.end;
     if (zeros && coding != GP_END)
         return true;
     uint64_t previous = 0;
-    for (uint64_t *row = rows->values, *end = row + rows->count * stride; row < end; row += stride) {
+    for (uint64_t *row = rows->values, *end = row + rows->count * stride; row < end;
+         row += stride) {
         uint64_t value = zeros ? 0 : take(&in);
         if (coding == GP_DELTA)
             value = previous += value >> 1 ^ (0 - (value & 1));
@@ -60,7 +63,8 @@ static bool take_column(struct cursor in, struct gp_rows *rows, size_t stride, s
 }
 
 /* A stable merge sort of row numbers, which does little where the rows come in long runs. */
-static void sort_range(const uint64_t *values, size_t stride, uint32_t *order, uint32_t *spare, size_t count)
+static void sort_range(const uint64_t *values, size_t stride, uint32_t *order, uint32_t *spare,
+                       size_t count)
 {
     if (count < 2)
         return;
@@ -91,7 +95,8 @@ static void sort_by_time(struct gp_rows *rows, size_t stride)
 }
 
 /* The merge of frames relies on every event lying within its label's times. */
-static bool put_in_order(struct gp_rows *rows, const struct gp_schema *schema, const struct gp_label *label)
+static bool put_in_order(struct gp_rows *rows, const struct gp_schema *schema,
+                         const struct gp_label *label)
 {
     size_t end_field = schema->fields[1].coding == GP_END;
     bool sorted = true;
@@ -108,21 +113,25 @@ static bool put_in_order(struct gp_rows *rows, const struct gp_schema *schema, c
     return true;
 }
 
-static bool take_tables(struct gp_decoded *frame, struct cursor *in, const struct gp_label *label, uint64_t kinds)
+static bool take_tables(struct gp_decoded *frame, struct cursor *in, const struct gp_label *label,
+                        uint64_t kinds)
 {
     for (uint64_t total = 0; !in->bad && in->at < in->end;) {
         uint64_t kind = take(in), count = take(in), fields = take(in);
         if (count > GP_FRAME_MAX_ROWS || (total += count) > GP_FRAME_MAX_ROWS)
             return false;
         const struct gp_schema *schema = kind < GP_KIND_COUNT ? &gp_schemas[kind] : NULL;
-        struct gp_rows *rows = schema && (kinds >> kind & 1 || schema->role == GP_DEFINITION) ? &frame->tables[kind] : NULL;
+        struct gp_rows *rows = schema && (kinds >> kind & 1 || schema->role == GP_DEFINITION)
+                                   ? &frame->tables[kind]
+                                   : NULL;
         if (rows && rows->values)
             return false;
         if (rows)
             *rows = (struct gp_rows){gp_allocate(count, schema->count * sizeof(uint64_t)), count};
         for (uint64_t field = 0; !in->bad && field < fields; field++) {
             struct cursor column = take_span(in, take(in));
-            if (rows && field < schema->count && !take_column(column, rows, schema->count, field, schema->fields[field].coding))
+            if (rows && field < schema->count &&
+                !take_column(column, rows, schema->count, field, schema->fields[field].coding))
                 return false;
         }
         if (rows && schema->role == GP_EVENT && !put_in_order(rows, schema, label))
@@ -131,7 +140,8 @@ static bool take_tables(struct gp_decoded *frame, struct cursor *in, const struc
     return !in->bad;
 }
 
-bool gp_decode_frame(struct gp_decoded *frame, const struct gp_label *label, const void *packed, uint64_t kinds)
+bool gp_decode_frame(struct gp_decoded *frame, const struct gp_label *label, const void *packed,
+                     uint64_t kinds)
 {
     *frame = (struct gp_decoded){0};
     unsigned long long size = ZSTD_getFrameContentSize(packed, label->packed);
@@ -160,7 +170,8 @@ void gp_decode_resolve(struct gp_decoded *frame, struct gp_catalog *catalog)
 {
     struct numbering by_coding[GP_SITE + 1] = {0};
     for (enum gp_coding coding = GP_TEXT; coding <= GP_SITE; coding++) {
-        size_t count = coding == GP_TEXT ? frame->text_count : frame->tables[gp_referent(coding)].count;
+        size_t count =
+            coding == GP_TEXT ? frame->text_count : frame->tables[gp_referent(coding)].count;
         by_coding[coding] = (struct numbering){gp_allocate(count + 1, sizeof(uint32_t)), count};
     }
     const char *text = frame->text;
@@ -178,7 +189,8 @@ void gp_decode_resolve(struct gp_decoded *frame, struct gp_catalog *catalog)
             for (const unsigned *field = references; field < references + count; field++)
                 row[*field] = renumbered(&by_coding[schema->fields[*field].coding], row[*field]);
             if (schema->role == GP_DEFINITION)
-                by_coding[GP_SHAPE + kind - GP_KIND_shape].ids[i + 1] = gp_catalog_define(catalog, kind, row);
+                by_coding[GP_SHAPE + kind - GP_KIND_shape].ids[i + 1] =
+                    gp_catalog_define(catalog, kind, row);
         }
     }
     for (enum gp_coding coding = GP_TEXT; coding <= GP_SITE; coding++)

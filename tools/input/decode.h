@@ -15,7 +15,7 @@ struct gp_rows {
 
 struct gp_decoded {
     uint8_t *raw;
-    const char *text;     /* in `raw`: the texts end to end */
+    const char *text; /* in `raw`: the texts end to end */
     uint32_t *text_sizes;
     size_t text_count;
     struct gp_rows tables[GP_KIND_COUNT];
@@ -23,7 +23,8 @@ struct gp_decoded {
 
 /* Any thread. Decodes the definitions, and the other kinds that have their bit set. Returns false
  * if the frame is damaged. Either way `frame` must be freed. */
-bool gp_decode_frame(struct gp_decoded *frame, const struct gp_label *label, const void *packed, uint64_t kinds);
+bool gp_decode_frame(struct gp_decoded *frame, const struct gp_label *label, const void *packed,
+                     uint64_t kinds);
 
 /* Rewrites the frame's own references as the catalog's. */
 void gp_decode_resolve(struct gp_decoded *frame, struct gp_catalog *catalog);

@@ -11,7 +11,7 @@ static bool add_file(gp_inputs *inputs, const char *path)
     struct gp_input input;
     if (!gp_input_open(&input, path))
         return false;
-    GP_EACH(other, *inputs) {
+    GP_EACH (other, *inputs) {
         if (other->pid == input.pid && other->first == input.first && other->last == input.last &&
             other->bytes == input.bytes && !strcmp(other->run, input.run)) {
             gp_input_close(&input);
@@ -62,7 +62,8 @@ static bool add_folder(gp_inputs *inputs, const char *folder)
     size_t before = inputs->count;
     bool ok = true, found = false;
     for (int i = 0; i < count; i++) {
-        char *path = gp_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", entries[i]->d_name);
+        char *path = gp_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
+                               entries[i]->d_name);
         if (ok && !strstr(entries[i]->d_name, GP_ASIDE_MARK) && gp_input_recognised(path))
             found = ok = add_file(inputs, path);
         free(path);
@@ -83,12 +84,13 @@ static bool add_folder(gp_inputs *inputs, const char *folder)
 bool gp_files_add(gp_inputs *inputs, const char *path)
 {
     struct stat file;
-    return !stat(path, &file) && S_ISDIR(file.st_mode) ? add_folder(inputs, path) : add_file(inputs, path);
+    return !stat(path, &file) && S_ISDIR(file.st_mode) ? add_folder(inputs, path)
+                                                       : add_file(inputs, path);
 }
 
 void gp_files_close(gp_inputs *inputs)
 {
-    GP_EACH(input, *inputs)
+    GP_EACH (input, *inputs)
         gp_input_close(input);
     free(inputs->items);
     *inputs = (gp_inputs){0};

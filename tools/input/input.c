@@ -34,11 +34,13 @@ static bool open_as_found(struct gp_input *input, int fd)
 {
     struct stat file;
     if (fstat(fd, &file) || !S_ISREG(file.st_mode))
-        return gp_error("%s: not a regular file; a trace cannot be read from a pipe or a device.", input->path);
+        return gp_error("%s: not a regular file; a trace cannot be read from a pipe or a device.",
+                        input->path);
     if (!(input->bytes = (uint64_t)file.st_size))
         return gp_error("%s: the file is empty.", input->path);
     if (!(input->format = format_of(fd)))
-        return gp_error("%s: not a gpuprobe trace. Record one with `gpuprobe run -- COMMAND`.", input->path);
+        return gp_error("%s: not a gpuprobe trace. Record one with `gpuprobe run -- COMMAND`.",
+                        input->path);
     return input->format->open(input, fd);
 }
 
@@ -56,7 +58,8 @@ bool gp_input_open(struct gp_input *input, const char *path)
     return ok;
 }
 
-bool gp_input_read(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds, gp_consumer *consume, void *context)
+bool gp_input_read(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds,
+                   gp_consumer *consume, void *context)
 {
     return input->format->read(input, catalog, kinds, consume, context);
 }

@@ -40,7 +40,8 @@ struct gp_input {
 struct gp_input_format {
     bool (*recognises)(const void *start, size_t size);
     bool (*open)(struct gp_input *input, int fd);
-    bool (*read)(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds, gp_consumer *consume, void *context);
+    bool (*read)(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds,
+                 gp_consumer *consume, void *context);
     void (*close)(struct gp_input *input);
 };
 
@@ -52,7 +53,8 @@ bool gp_input_recognised(const char *path);
 
 /* Sends the records of these kinds, a bit each. A file that is still growing is read as it was when
  * it was opened, however many times this is called. */
-bool gp_input_read(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds, gp_consumer *consume, void *context);
+bool gp_input_read(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds,
+                   gp_consumer *consume, void *context);
 
 void gp_input_close(struct gp_input *input);
 

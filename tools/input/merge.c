@@ -30,11 +30,17 @@ void gp_merge_add(struct gp_merge *merge, struct gp_decoded *frame, uint64_t num
             continue;
         uint64_t lag = GP_GPU_KINDS >> kind & 1 ? 2 * GP_LEAD : kind == GP_KIND_stack ? 0 : GP_LEAD;
         size_t words = rows->count * gp_schemas[kind].count, at = merge->heap.count;
-        *GP_ADD(merge->heap) = (struct gp_merge_run){rows->values[0] + lag, lag, (uint64_t)kind << 56 | number,
-                                                     rows->values, rows->values + words, rows->values, kind};
+        *GP_ADD(merge->heap) = (struct gp_merge_run){rows->values[0] + lag,
+                                                     lag,
+                                                     (uint64_t)kind << 56 | number,
+                                                     rows->values,
+                                                     rows->values + words,
+                                                     rows->values,
+                                                     kind};
         merge->held_bytes += words * sizeof(uint64_t);
         *rows = (struct gp_rows){0};
-        for (struct gp_merge_run *heap = merge->heap.items; at && precedes(&heap[at], &heap[(at - 1) / 2]); at = (at - 1) / 2)
+        for (struct gp_merge_run *heap = merge->heap.items;
+             at && precedes(&heap[at], &heap[(at - 1) / 2]); at = (at - 1) / 2)
             swap(&heap[at], &heap[(at - 1) / 2]);
     }
 }

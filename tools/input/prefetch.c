@@ -42,7 +42,8 @@ static void work_or_wait(struct gp_prefetch *prefetch)
     void *packed = gp_allocate(place->label.packed, 1);
     /* The label is read again afterwards, in case a live writer has overtaken us. */
     off_t label_at = (off_t)(place->offset - sizeof label.skip - place->label.skip.length);
-    slot.sound = pread(prefetch->fd, packed, place->label.packed, (off_t)place->offset) == place->label.packed &&
+    slot.sound = pread(prefetch->fd, packed, place->label.packed, (off_t)place->offset) ==
+                     place->label.packed &&
                  pread(prefetch->fd, &label, sizeof label, label_at) == sizeof label &&
                  label.number == place->label.number &&
                  gp_decode_frame(&slot.frame, &place->label, packed, prefetch->kinds);
@@ -63,13 +64,19 @@ static void *work(void *data)
     return NULL;
 }
 
-struct gp_prefetch *gp_prefetch_start(int fd, const struct gp_frame_place *places, size_t count, uint64_t kinds)
+struct gp_prefetch *gp_prefetch_start(int fd, const struct gp_frame_place *places, size_t count,
+                                      uint64_t kinds)
 {
     struct gp_prefetch *prefetch = GP_NEW(struct gp_prefetch);
-    *prefetch = (struct gp_prefetch){fd, places, count, .kinds = kinds,
-                                     .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *prefetch = (struct gp_prefetch){fd,
+                                     places,
+                                     count,
+                                     .kinds = kinds,
+                                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                                     .changed = PTHREAD_COND_INITIALIZER};
     cpu_set_t cores;
-    int wanted = count < 2 || sched_getaffinity(0, sizeof cores, &cores) ? 0 : CPU_COUNT(&cores) - 1;
+    int wanted =
+        count < 2 || sched_getaffinity(0, sizeof cores, &cores) ? 0 : CPU_COUNT(&cores) - 1;
     while (prefetch->thread_count < GP_MIN(wanted, MAX_THREADS) &&
            !pthread_create(&prefetch->threads[prefetch->thread_count], NULL, work, prefetch))
         prefetch->thread_count++;

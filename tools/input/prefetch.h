@@ -6,15 +6,16 @@
 
 struct gp_frame_place {
     struct gp_label label;
-    uint64_t offset;    /* of the data frame */
-    uint64_t earliest;  /* of the events in this frame and in all later ones */
-    bool follows_hole;  /* the frame before it is not in the file */
+    uint64_t offset;   /* of the data frame */
+    uint64_t earliest; /* of the events in this frame and in all later ones */
+    bool follows_hole; /* the frame before it is not in the file */
 };
 
 struct gp_prefetch;
 
 /* Borrows `fd` and `places` until gp_prefetch_stop(). */
-struct gp_prefetch *gp_prefetch_start(int fd, const struct gp_frame_place *places, size_t count, uint64_t kinds);
+struct gp_prefetch *gp_prefetch_start(int fd, const struct gp_frame_place *places, size_t count,
+                                      uint64_t kinds);
 
 /* Gives the caller the next frame, to free. Returns false if that frame is damaged. */
 bool gp_prefetch_take(struct gp_prefetch *prefetch, struct gp_decoded *frame);

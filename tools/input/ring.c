@@ -19,14 +19,16 @@ static bool recognises(const void *start, size_t size)
 {
     struct gp_header header = {0};
     memcpy(&header, start, GP_MIN(size, sizeof header));
-    return header.skip.magic == GP_MAGIC_HEADER && !memcmp(header.signature, GP_SIGNATURE, sizeof header.signature);
+    return header.skip.magic == GP_MAGIC_HEADER &&
+           !memcmp(header.signature, GP_SIGNATURE, sizeof header.signature);
 }
 
 static bool is_label(const struct gp_label *label, uint64_t room)
 {
     return label->skip.magic == GP_MAGIC_LABEL && label->check == gp_label_check(label) &&
-           label->skip.length >= sizeof *label - sizeof label->skip && label->packed <= GP_FRAME_MAX_BYTES &&
-           gp_label_extent(label) <= room && gp_label_extent(label) % GP_ALIGNMENT == 0;
+           label->skip.length >= sizeof *label - sizeof label->skip &&
+           label->packed <= GP_FRAME_MAX_BYTES && gp_label_extent(label) <= room &&
+           gp_label_extent(label) % GP_ALIGNMENT == 0;
 }
 
 /* After damage: the offset of the next thing that checks out as a label, or the file's size. */
@@ -37,7 +39,8 @@ static uint64_t next_label(int fd, uint64_t from, uint64_t size)
         ssize_t got = pread(fd, words, sizeof words, (off_t)from);
         if (got < (ssize_t)sizeof(struct gp_label))
             return size;
-        for (size_t at = 0; at + sizeof(struct gp_label) <= (size_t)got; at += GP_ALIGNMENT, from += GP_ALIGNMENT) {
+        for (size_t at = 0; at + sizeof(struct gp_label) <= (size_t)got;
+             at += GP_ALIGNMENT, from += GP_ALIGNMENT) {
             struct gp_label label;
             memcpy(&label, (char *)words + at, sizeof label);
             if (from >= size || is_label(&label, size - from))
@@ -58,7 +61,8 @@ static uint64_t scan(struct ring *ring, int fd, uint64_t at, uint64_t size)
         if (readable && is_label(&label, size - at)) {
             *GP_ADD(ring->places) = (struct gp_frame_place){label, .offset = at + skipped};
             at += gp_label_extent(&label);
-        } else if (readable && label.skip.magic == GP_MAGIC_GAP && skipped <= size - at && skipped % GP_ALIGNMENT == 0) {
+        } else if (readable && label.skip.magic == GP_MAGIC_GAP && skipped <= size - at &&
+                   skipped % GP_ALIGNMENT == 0) {
             at += skipped;
         } else {
             torn++;
@@ -70,14 +74,15 @@ static uint64_t scan(struct ring *ring, int fd, uint64_t at, uint64_t size)
 
 static int by_number(const void *a, const void *b)
 {
-    return GP_ORDER(((const struct gp_frame_place *)a)->label.number, ((const struct gp_frame_place *)b)->label.number);
+    return GP_ORDER(((const struct gp_frame_place *)a)->label.number,
+                    ((const struct gp_frame_place *)b)->label.number);
 }
 
 static uint64_t find_holes(struct ring *ring)
 {
     uint64_t missing = 0;
     GP_SORT(ring->places, by_number);
-    GP_EACH(place, ring->places) {
+    GP_EACH (place, ring->places) {
         bool first = place == ring->places.items;
         place->follows_hole = first || place->label.number > place[-1].label.number + 1;
         if (place->follows_hole && !first)
@@ -92,7 +97,8 @@ static bool open_ring(struct gp_input *input, int fd)
     if (pread(fd, &header, sizeof header, 0) != sizeof header)
         return gp_error("%s: the trace is cut short inside its header.", input->path);
     if (header.version > GP_FORMAT_VERSION)
-        return gp_error("%s: the trace has format version %u, and this gpuprobe reads up to %d. Upgrade gpuprobe.",
+        return gp_error("%s: the trace has format version %u, and this gpuprobe reads up to %d. "
+                        "Upgrade gpuprobe.",
                         input->path, header.version, GP_FORMAT_VERSION);
     memcpy(input->run, header.run, sizeof header.run);
     input->pid = header.pid;
@@ -120,7 +126,8 @@ static bool open_ring(struct gp_input *input, int fd)
 }
 
 /* Where the frames before are gone, the ranges that they opened come as the events they were. */
-static void send_state(const struct gp_decoded *frame, bool after_hole, const struct gp_merge *merge)
+static void send_state(const struct gp_decoded *frame, bool after_hole,
+                       const struct gp_merge *merge)
 {
     for (enum gp_kind kind = 0; kind < GP_KIND_COUNT; kind++) {
         const struct gp_rows *rows = &frame->tables[kind];
@@ -134,7 +141,8 @@ static void send_state(const struct gp_decoded *frame, bool after_hole, const st
     }
 }
 
-static bool read_ring(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds, gp_consumer *consume, void *context)
+static bool read_ring(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds,
+                      gp_consumer *consume, void *context)
 {
     const struct ring *ring = input->state;
     int fd = open(input->path, O_RDONLY | O_CLOEXEC);
@@ -147,8 +155,9 @@ static bool read_ring(struct gp_input *input, struct gp_catalog *catalog, uint64
     uint64_t damaged = ring->missing;
     bool sound = true;
     struct gp_merge merge = {consume, context};
-    struct gp_prefetch *prefetch = gp_prefetch_start(fd, ring->places.items, ring->places.count, kinds);
-    GP_EACH(place, ring->places) {
+    struct gp_prefetch *prefetch =
+        gp_prefetch_start(fd, ring->places.items, ring->places.count, kinds);
+    GP_EACH (place, ring->places) {
         gp_merge_until(&merge, place->earliest);
         bool after_hole = place->follows_hole || !sound;
         struct gp_decoded frame;

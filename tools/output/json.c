@@ -78,7 +78,9 @@ void gp_json_real(gp_json json, const char *key, double value)
         gp_json_null(json, key);
     else
         yajl_gen_number(at(json, key), text,
-                        (size_t)snprintf(text, sizeof text, fabs(value) >= 1e6 && fabs(value) < 1e18 ? "%.0f" : "%.7g", value));
+                        (size_t)snprintf(text, sizeof text,
+                                         fabs(value) >= 1e6 && fabs(value) < 1e18 ? "%.0f" : "%.7g",
+                                         value));
 }
 
 void gp_json_whole(gp_json json, const char *key, uint64_t value)

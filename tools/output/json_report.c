@@ -81,8 +81,11 @@ static void put_site(const struct writer *w, const struct gp_place *place, bool 
         uint64_t id = place->python ? place->python : place->native;
         for (int depth = 0; id && depth < MAX_STACK; depth++) {
             const struct gp_site *site = gp_catalog_get(w->analysis->catalog, GP_KIND_site, id);
-            put_owned(w, NULL, site->file ? gp_format("%s:%d (%s)", gp_text(w->analysis, site->file), (int)site->line, gp_text(w->analysis, site->function))
-                                          : gp_format("%s+0x%llx", gp_text(w->analysis, site->module), (unsigned long long)site->offset));
+            put_owned(w, NULL,
+                      site->file ? gp_format("%s:%d (%s)", gp_text(w->analysis, site->file),
+                                             (int)site->line, gp_text(w->analysis, site->function))
+                                 : gp_format("%s+0x%llx", gp_text(w->analysis, site->module),
+                                             (unsigned long long)site->offset));
             id = site->caller;
         }
         gp_json_end_array(json);
@@ -103,16 +106,18 @@ static void put_trust(const struct writer *w)
     gp_json_object(json, "trust");
     gp_json_bool(json, "clean_end", trust->clean_end);
 #define PUT(field) gp_json_whole(json, #field, trust->field)
-    PUT(dropped), PUT(untimed), PUT(overwritten_ns), PUT(damaged_frames), PUT(clock_steps), PUT(unmatched_pops);
+    PUT(dropped), PUT(untimed), PUT(overwritten_ns), PUT(damaged_frames), PUT(clock_steps),
+        PUT(unmatched_pops);
     PUT(unended_ranges), PUT(without_launch), PUT(past_limits), PUT(events), PUT(bytes);
     gp_json_object(json, "dropped_where");
     PUT(by_cupti), PUT(in_queue), PUT(in_tables), PUT(on_disk);
 #undef PUT
     gp_json_end_object(json);
-    gp_json_real(json, "measured_share", gp_ratio(w->analysis->measured_ns, w->analysis->kernel_ns));
+    gp_json_real(json, "measured_share",
+                 gp_ratio(w->analysis->measured_ns, w->analysis->kernel_ns));
     gp_json_array(json, "caveats");
     gp_caveats caveats = gp_caveats_of(w->analysis);
-    GP_EACH(caveat, caveats)
+    GP_EACH (caveat, caveats)
         gp_json_text(json, NULL, *caveat);
     gp_caveats_free(&caveats);
     gp_json_end_array(json);
@@ -143,7 +148,7 @@ static void put_memory(const struct writer *w, const struct gp_memory_use *memor
         gp_json_null(json, "last_failure");
     }
     gp_json_array(json, "at_peak");
-    GP_EACH(holder, memory->at_peak) {
+    GP_EACH (holder, memory->at_peak) {
         gp_json_object(json, NULL);
         gp_json_whole(json, "bytes", holder->bytes);
         gp_json_whole(json, "count", holder->count);
@@ -168,7 +173,7 @@ static void put_device(const struct writer *w, const struct gp_device_use *devic
     put_split(json, "split_ns", &device->whole);
     put_split(json, "steady_split_ns", &device->steady);
     gp_json_array(json, "streams");
-    GP_EACH(stream, device->streams) {
+    GP_EACH (stream, device->streams) {
         gp_json_object(json, NULL);
         gp_json_whole(json, "id", (*stream)->key.id);
         gp_json_whole(json, "context", (*stream)->key.context);
@@ -189,7 +194,8 @@ static void put_device(const struct writer *w, const struct gp_device_use *devic
 
     gp_json_object(json, "readings");
 #define PUT(field) gp_json_real(json, #field, gp_mean_of(device->readings.field))
-    PUT(utilisation), PUT(sm_active), PUT(occupancy), PUT(tensor), PUT(dram), PUT(power_w), PUT(limit_w);
+    PUT(utilisation), PUT(sm_active), PUT(occupancy), PUT(tensor), PUT(dram), PUT(power_w),
+        PUT(limit_w);
     PUT(sm_mhz), PUT(max_sm_mhz), PUT(memory_mhz), PUT(power_capped), PUT(hot), PUT(slowed);
 #undef PUT
     gp_json_end_object(json);
@@ -201,7 +207,8 @@ static void put_occupancy(gp_json json, const struct gp_kernel_row *row)
     gp_json_object(json, "occupancy");
     gp_json_real(json, "theoretical", row->occupancy.theoretical);
     gp_json_real(json, "achieved", row->achieved);
-    gp_json_text(json, "limiter", row->occupancy.known ? gp_limiter_names[row->occupancy.limiter] : NULL);
+    gp_json_text(json, "limiter",
+                 row->occupancy.known ? gp_limiter_names[row->occupancy.limiter] : NULL);
     gp_json_maybe(json, "blocks_per_sm", row->occupancy.known, row->occupancy.blocks);
     gp_json_real(json, "waves", row->occupancy.waves);
     gp_json_real(json, "tail", row->occupancy.tail);
@@ -223,9 +230,13 @@ static void put_kernel(const struct writer *w, const struct gp_kernel_row *row)
     put_statistics(json, &row->durations);
     gp_json_whole(json, "steady_ns", row->steady_ns);
     gp_json_whole(json, "graph_launches", row->graph_launches);
-    put_triple(json, "grid", (const uint64_t[]){row->shape.grid_x, row->shape.grid_y, row->shape.grid_z});
-    put_triple(json, "block", (const uint64_t[]){row->shape.block_x, row->shape.block_y, row->shape.block_z});
-    put_triple(json, "cluster", (const uint64_t[]){row->shape.cluster_x, row->shape.cluster_y, row->shape.cluster_z});
+    put_triple(json, "grid",
+               (const uint64_t[]){row->shape.grid_x, row->shape.grid_y, row->shape.grid_z});
+    put_triple(json, "block",
+               (const uint64_t[]){row->shape.block_x, row->shape.block_y, row->shape.block_z});
+    put_triple(
+        json, "cluster",
+        (const uint64_t[]){row->shape.cluster_x, row->shape.cluster_y, row->shape.cluster_z});
     gp_json_whole(json, "registers", row->shape.registers);
     gp_json_whole(json, "shared_bytes", gp_shape_shared(&row->shape));
     gp_json_whole(json, "local_bytes", row->local_bytes);
@@ -271,7 +282,8 @@ static void put_region(const struct writer *w, const struct gp_region *region)
     gp_json_whole(w->json, "open", region->open);
     gp_json_whole(w->json, "marks", region->marks);
     gp_json_object(w->json, "balance");
-    gp_json_maybe(w->json, "slowest_rank", region->balance.slowest, region->balance.slowest ? (uint64_t)region->balance.slowest->rank : 0);
+    gp_json_maybe(w->json, "slowest_rank", region->balance.slowest,
+                  region->balance.slowest ? (uint64_t)region->balance.slowest->rank : 0);
     gp_json_real(w->json, "imbalance", region->balance.imbalance);
     gp_json_real(w->json, "excess_ns", round(region->balance.excess_ns));
     gp_json_end_object(w->json);
@@ -304,18 +316,18 @@ static void put_process(const struct writer *w, const struct gp_process *process
     put_moment(w, "steady_from_ns", GP_MAX(process->steady_from, process->begin));
     put_moment(w, "steady_to_ns", GP_MIN(process->steady_to, process->end));
     gp_json_object(json, "meta");
-    GP_EACH(meta, process->meta)
+    GP_EACH (meta, process->meta)
         put_id(w, gp_text(w->analysis, meta->key), meta->value);
     gp_json_end_object(json);
     gp_json_array(json, "threads");
-    GP_EACH(thread, process->threads) {
+    GP_EACH (thread, process->threads) {
         gp_json_object(json, NULL);
         gp_json_whole(json, "id", (*thread)->id);
         put_id(w, "name", (*thread)->nvtx_name ? (*thread)->nvtx_name : (*thread)->os_name);
         gp_json_whole(json, "calls", (*thread)->calls);
         gp_json_whole(json, "ranges", (*thread)->ranges);
         gp_json_object(json, "states_ns");
-        GP_EACH(state, (*thread)->states)
+        GP_EACH (state, (*thread)->states)
             gp_json_whole(json, gp_text(w->analysis, state->state), state->ns);
         gp_json_end_object(json);
         gp_json_end_object(json);
@@ -327,12 +339,14 @@ static void put_findings(const struct writer *w, const gp_findings *findings)
 {
     gp_json json = w->json;
     gp_json_array(json, "findings");
-    GP_EACH(finding, *findings) {
+    GP_EACH (finding, *findings) {
         gp_json_object(json, NULL);
         gp_json_text(json, "id", finding->id);
         gp_json_text(json, "title", finding->title);
         gp_json_maybe(json, "gain_ns", !finding->failure, finding->gain_ns);
-        gp_json_real(json, "gain_share", finding->failure ? NAN : gp_ratio(finding->gain_ns, gp_steady_span(w->analysis)));
+        gp_json_real(json, "gain_share",
+                     finding->failure ? NAN
+                                      : gp_ratio(finding->gain_ns, gp_steady_span(w->analysis)));
         gp_json_text(json, "basis", gp_basis_names[finding->basis]);
         gp_json_text(json, "subject", finding->subject);
         gp_json_text(json, "evidence", finding->evidence);
@@ -365,7 +379,8 @@ static void put_idle(const struct writer *w)
 {
     gp_json json = w->json;
     gp_json_array(json, "gaps");
-    for (const struct gp_gap *gap = w->analysis->gaps; gap < w->analysis->gaps + GP_LONGEST_GAPS && gap->ns; gap++) {
+    for (const struct gp_gap *gap = w->analysis->gaps;
+         gap < w->analysis->gaps + GP_LONGEST_GAPS && gap->ns; gap++) {
         gp_json_object(json, NULL);
         put_process_key(json, gap->device->process);
         gp_json_whole(json, "device", gap->device->limits.id);
@@ -387,7 +402,8 @@ static void put_idle(const struct writer *w)
         gp_json_object(json, NULL);
         put_site(w, place, false);
         gp_json_whole(json, "idle_ns", GP_IDLE(&split));
-        gp_json_text(json, "cause", gp_part_names[gp_split_largest(&split, GP_FIRST_IDLE, GP_IDLE_END)].key);
+        gp_json_text(json, "cause",
+                     gp_part_names[gp_split_largest(&split, GP_FIRST_IDLE, GP_IDLE_END)].key);
         gp_json_end_object(json);
     }
     gp_json_end_array(json);
@@ -407,7 +423,8 @@ static void put_steps(const struct writer *w)
     put_id(w, "name", process->step_name);
     put_statistics(json, &steps->times);
     gp_json_array(json, "slowest");
-    for (const struct gp_step *step = steps->slowest; step < steps->slowest + GP_SLOWEST_STEPS && step->ns; step++) {
+    for (const struct gp_step *step = steps->slowest;
+         step < steps->slowest + GP_SLOWEST_STEPS && step->ns; step++) {
         struct gp_split excess = gp_step_excess(steps, step);
         gp_json_object(json, NULL);
         put_process_key(json, step->process);
@@ -424,7 +441,7 @@ static void put_steps(const struct writer *w)
 #define PUT_LIST(w, key, list, put)          \
     do {                                     \
         gp_json_array((w)->json, key);       \
-        GP_EACH(item, list) {                \
+        GP_EACH (item, list) {               \
             gp_json_object((w)->json, NULL); \
             put(w, *item);                   \
             gp_json_end_object((w)->json);   \
@@ -447,7 +464,8 @@ void gp_write_json(const struct gp_report *report)
     put_findings(&w, report->findings);
     gp_json_object(w.json, "steady");
     gp_json_whole(w.json, "span_ns", gp_steady_span(analysis));
-    gp_json_real(w.json, "busy", gp_ratio(GP_BUSY(&analysis->steady), GP_OBSERVED(&analysis->steady)));
+    gp_json_real(w.json, "busy",
+                 gp_ratio(GP_BUSY(&analysis->steady), GP_OBSERVED(&analysis->steady)));
     gp_json_real(w.json, "dram_use", analysis->dram_use);
     gp_json_real(w.json, "tensor_use", analysis->tensor_use);
     gp_json_end_object(w.json);

@@ -2,7 +2,8 @@
 
 #include "output/json.h"
 
-struct export {
+struct export
+{
     gp_json json;
     struct gp_catalog *catalog;
     uint32_t pid;
@@ -10,7 +11,8 @@ struct export {
 
 static void write_fields(const struct export *export, enum gp_kind kind, const uint64_t *values);
 
-static void write_definition(const struct export *export, const char *key, enum gp_kind kind, uint64_t id)
+static void write_definition(const struct export *export, const char *key, enum gp_kind kind,
+                             uint64_t id)
 {
     gp_json_object(export->json, key);
     write_fields(export, kind, gp_catalog_get(export->catalog, kind, id));
@@ -21,7 +23,8 @@ static void write_definition(const struct export *export, const char *key, enum 
 static void write_stack(const struct export *export, const char *key, uint64_t id)
 {
     gp_json_array(export->json, key);
-    for (; id; id = ((const struct gp_site *)gp_catalog_get(export->catalog, GP_KIND_site, id))->caller)
+    for (; id;
+         id = ((const struct gp_site *)gp_catalog_get(export->catalog, GP_KIND_site, id))->caller)
         write_definition(export, NULL, GP_KIND_site, id);
     gp_json_end_array(export->json);
 }
@@ -56,7 +59,7 @@ bool gp_records_write(FILE *out, gp_inputs *inputs)
 {
     struct export export = {gp_json_new(out, false), gp_catalog_new(), 0};
     bool ok = true;
-    GP_EACH(input, *inputs) {
+    GP_EACH (input, *inputs) {
         export.pid = input->pid;
         ok = ok && gp_input_read(input, export.catalog, GP_ALL_KINDS, write_record, &export);
     }

@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 
-
 #define ENTRY(name) {#name, gp_view_##name},
 static const struct {
     const char *name;
@@ -26,7 +25,8 @@ bool gp_views_are_known(const char *list)
     bool known = true;
     for (size_t length; known && *(list += strspn(list, ", ")); list += length) {
         char *name = gp_format("%.*s", (int)(length = strcspn(list, ", ")), list);
-        known = gp_views_include(names, name) || gp_error("there is no view \"%s\"; choose from %s.", name, names);
+        known = gp_views_include(names, name) ||
+                gp_error("there is no view \"%s\"; choose from %s.", name, names);
         free(name);
     }
     free(names);
@@ -36,7 +36,8 @@ bool gp_views_are_known(const char *list)
 void gp_write_text(const struct gp_report *report)
 {
     for (size_t i = 0; i < GP_COUNT(views); i++)
-        if (views[i].write && (gp_views_include(report->views, views[i].name) || gp_views_include(report->views, "all")))
+        if (views[i].write && (gp_views_include(report->views, views[i].name) ||
+                               gp_views_include(report->views, "all")))
             views[i].write(report);
     if (!gp_views_include(report->views, "summary") && !gp_views_include(report->views, "all"))
         gp_print_trust(report);
@@ -47,10 +48,12 @@ void gp_print_rest(const struct gp_report *report, size_t count)
     if (!count)
         fputs("  None.\n", report->screen.out);
     else if (count > report->top)
-        fprintf(report->screen.out, "  and %s more; --top 0 shows all\n", GP_NUMBER(count - report->top));
+        fprintf(report->screen.out, "  and %s more; --top 0 shows all\n",
+                GP_NUMBER(count - report->top));
 }
 
-void gp_table_statistics(struct gp_table *table, const struct gp_distribution *durations, uint64_t whole)
+void gp_table_statistics(struct gp_table *table, const struct gp_distribution *durations,
+                         uint64_t whole)
 {
     const char *sketched = gp_distribution_is_exact(durations) ? "" : "~";
     gp_table_text(table, GP_SHARE(gp_ratio(durations->total, whole)));
@@ -63,7 +66,8 @@ void gp_table_statistics(struct gp_table *table, const struct gp_distribution *d
     gp_table_text(table, durations->count ? GP_TIME(durations->max) : "-");
 }
 
-struct gp_words gp_process_words(const struct gp_analysis *analysis, const struct gp_process *process)
+struct gp_words gp_process_words(const struct gp_analysis *analysis,
+                                 const struct gp_process *process)
 {
     struct gp_words words = {""};
     if (analysis->processes.count > 1)
@@ -72,17 +76,20 @@ struct gp_words gp_process_words(const struct gp_analysis *analysis, const struc
     return words;
 }
 
-struct gp_words gp_device_words(const struct gp_analysis *analysis, const struct gp_device_use *device)
+struct gp_words gp_device_words(const struct gp_analysis *analysis,
+                                const struct gp_device_use *device)
 {
     struct gp_words words;
-    snprintf(words.text, sizeof words.text, "%.24sGPU %d", gp_process_words(analysis, device->process).text, (int)device->limits.id);
+    snprintf(words.text, sizeof words.text, "%.24sGPU %d",
+             gp_process_words(analysis, device->process).text, (int)device->limits.id);
     return words;
 }
 
 struct gp_words gp_moment_words(const struct gp_analysis *analysis, uint64_t time)
 {
     struct gp_words words;
-    snprintf(words.text, sizeof words.text, "%.6fs", (double)(int64_t)(time - analysis->begin) / 1e9);
+    snprintf(words.text, sizeof words.text, "%.6fs",
+             (double)(int64_t)(time - analysis->begin) / 1e9);
     return words;
 }
 

@@ -5,9 +5,10 @@
 #include "output/report.h"
 
 /* X(name): `--view name` is written by gp_view_name(). */
-#define GP_VIEWS(X) \
-    X(summary) X(findings) X(timeline) X(idle) X(steps) X(kernels) X(bounds) X(occupancy) X(calls) X(copies) \
-    X(ranges) X(memory) X(threads) X(gpu) X(run)
+#define GP_VIEWS(X)                                                                               \
+    X(summary)                                                                                    \
+    X(findings) X(timeline) X(idle) X(steps) X(kernels) X(bounds) X(occupancy) X(calls) X(copies) \
+        X(ranges) X(memory) X(threads) X(gpu) X(run)
 
 #define GP_X(name) void gp_view_##name(const struct gp_report *report);
 GP_VIEWS(GP_X)
@@ -26,24 +27,29 @@ void gp_print_rest(const struct gp_report *report, size_t count);
 
 /* Adds the cells Share, Total, Count, Mean, Median, p99, Min and Max. */
 #define GP_STATISTICS "Share|Total|Count|Mean|?Median|?p99|?Min|?Max"
-void gp_table_statistics(struct gp_table *table, const struct gp_distribution *durations, uint64_t whole);
+void gp_table_statistics(struct gp_table *table, const struct gp_distribution *durations,
+                         uint64_t whole);
 
 /* "GPU 0", with the rank or the pid where there are several processes. */
-struct gp_words gp_device_words(const struct gp_analysis *analysis, const struct gp_device_use *device);
-struct gp_words gp_process_words(const struct gp_analysis *analysis, const struct gp_process *process);
+struct gp_words gp_device_words(const struct gp_analysis *analysis,
+                                const struct gp_device_use *device);
+struct gp_words gp_process_words(const struct gp_analysis *analysis,
+                                 const struct gp_process *process);
 
 /* A time as --from and --to take it. */
 struct gp_words gp_moment_words(const struct gp_analysis *analysis, uint64_t time);
 
 const char *gp_thread_name(const struct gp_analysis *analysis, const struct gp_thread_use *thread);
 
-static inline const char *gp_kernel_name(const struct gp_report *report, const struct gp_kernel_row *row)
+static inline const char *gp_kernel_name(const struct gp_report *report,
+                                         const struct gp_kernel_row *row)
 {
     return report->full_names ? row->full_name : row->name;
 }
 
 /* The first rows of a list, as many as the report shows. */
-#define GP_EACH_SHOWN(item, list, report) \
-    for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + GP_MIN((list).count, (report)->top); item++)
+#define GP_EACH_SHOWN(item, list, report)                \
+    for (__typeof__(*(list).items) *item = (list).items; \
+         item && item < (list).items + GP_MIN((list).count, (report)->top); item++)
 
 #endif

@@ -23,30 +23,45 @@ static void print_memory(const struct gp_report *report, const struct gp_device_
     gp_screen_heading(screen, "Memory of %s", gp_device_words(analysis, device).text);
     char *text = gp_format("Peak %s", GP_SIZE(memory->peak));
     if (memory->capacity)
-        gp_append(&text, " of %s (%s)", GP_SIZE(memory->capacity), GP_SHARE(gp_ratio(memory->peak, memory->capacity)));
+        gp_append(&text, " of %s (%s)", GP_SIZE(memory->capacity),
+                  GP_SHARE(gp_ratio(memory->peak, memory->capacity)));
     if (memory->peak)
         gp_append(&text, " at %s", gp_moment_words(analysis, memory->peak_time).text);
     if (memory->device_peak)
-        gp_append(&text, "; %s with the driver's and other processes'", GP_SIZE(memory->device_peak));
-    gp_append(&text, ". In the steady state: %s allocations of %s in all, and growth of %s in its later half", GP_NUMBER(memory->steady_allocations),
-              GP_SIZE(memory->steady_bytes), GP_SIZE(memory->growth));
+        gp_append(&text, "; %s with the driver's and other processes'",
+                  GP_SIZE(memory->device_peak));
+    gp_append(
+        &text,
+        ". In the steady state: %s allocations of %s in all, and growth of %s in its later half",
+        GP_NUMBER(memory->steady_allocations), GP_SIZE(memory->steady_bytes),
+        GP_SIZE(memory->growth));
     if (memory->growth && !isnan(memory->growth_per_step))
         gp_append(&text, " (%s a step)", GP_SIZE(memory->growth_per_step));
-    gp_append(&text, ".%s%s", memory->caching_allocator ? " These are what the caching allocator reserved, not what its tensors used." : "",
-              device->process->input->wrapped ? " What was allocated in the overwritten part of the trace is missing." : "");
+    gp_append(&text, ".%s%s",
+              memory->caching_allocator
+                  ? " These are what the caching allocator reserved, not what its tensors used."
+                  : "",
+              device->process->input->wrapped
+                  ? " What was allocated in the overwritten part of the trace is missing."
+                  : "");
     gp_screen_paragraph(screen, "  ", "%s", text);
     free(text);
     if (memory->peak)
         print_memory_line(report, memory);
     if (memory->failures)
-        gp_screen_paragraph(screen, "  ", "Failed allocations: %s. The last asked for %s at %s, from %s.", GP_NUMBER(memory->failures),
-                            memory->last_failure.bytes ? GP_SIZE(memory->last_failure.bytes) : "an unknown size",
-                            gp_moment_words(analysis, memory->last_failure.time).text,
-                            memory->last_failure.place ? memory->last_failure.place->text : "an unknown place");
+        gp_screen_paragraph(
+            screen, "  ", "Failed allocations: %s. The last asked for %s at %s, from %s.",
+            GP_NUMBER(memory->failures),
+            memory->last_failure.bytes ? GP_SIZE(memory->last_failure.bytes) : "an unknown size",
+            gp_moment_words(analysis, memory->last_failure.time).text,
+            memory->last_failure.place ? memory->last_failure.place->text : "an unknown place");
     if (memory->migrations[0].count || memory->migrations[1].count)
-        gp_screen_paragraph(screen, "  ", "Unified memory moved %s to the GPU in %s migrations (%s), and %s back in %s (%s).",
-                            GP_SIZE(memory->migrated_bytes[0]), GP_NUMBER(memory->migrations[0].count), GP_TIME(memory->migrations[0].ns),
-                            GP_SIZE(memory->migrated_bytes[1]), GP_NUMBER(memory->migrations[1].count), GP_TIME(memory->migrations[1].ns));
+        gp_screen_paragraph(
+            screen, "  ",
+            "Unified memory moved %s to the GPU in %s migrations (%s), and %s back in %s (%s).",
+            GP_SIZE(memory->migrated_bytes[0]), GP_NUMBER(memory->migrations[0].count),
+            GP_TIME(memory->migrations[0].ns), GP_SIZE(memory->migrated_bytes[1]),
+            GP_NUMBER(memory->migrations[1].count), GP_TIME(memory->migrations[1].ns));
 
     struct gp_table table = {"Live at peak|Share|Blocks|~Range|~Allocated at"};
     for (size_t i = 0; i < GP_MIN(memory->at_peak.count, GP_MIN(report->top, HOLDERS)); i++) {
@@ -64,9 +79,10 @@ static void print_memory(const struct gp_report *report, const struct gp_device_
 
 void gp_view_memory(const struct gp_report *report)
 {
-    GP_EACH_SHOWN(process, report->analysis->processes, report)
-        GP_EACH(device, (*process)->devices)
-            if (*device && ((*device)->operations || (*device)->memory.allocations || (*device)->memory.failures))
+    GP_EACH_SHOWN (process, report->analysis->processes, report)
+        GP_EACH (device, (*process)->devices)
+            if (*device && ((*device)->operations || (*device)->memory.allocations ||
+                            (*device)->memory.failures))
                 print_memory(report, *device);
 }
 
@@ -89,17 +105,22 @@ void gp_print_utilisation(const struct gp_report *report)
     const struct gp_analysis *analysis = report->analysis;
     char *text = NULL;
     /* NVML sees the whole GPU, so its readings say nothing of one range or stream. */
-    bool whole = analysis->devices.count == 1 && !analysis->options.range && analysis->options.stream < 0;
-    const struct gp_readings *readings = whole ? &analysis->devices.items[0]->readings : &(struct gp_readings){0};
+    bool whole =
+        analysis->devices.count == 1 && !analysis->options.range && analysis->options.stream < 0;
+    const struct gp_readings *readings =
+        whole ? &analysis->devices.items[0]->readings : &(struct gp_readings){0};
     add_share(&text, "GPU-Util", gp_mean_of(readings->utilisation));
     add_share(&text, "SM active", gp_mean_of(readings->sm_active));
     add_share(&text, "DRAM", analysis->dram_use);
     add_share(&text, "tensor", analysis->tensor_use);
     if (readings->power_w.weight > 0 && readings->limit_w.weight > 0)
-        gp_append(&text, "%s%.0f of %.0f W", text ? ", " : "", gp_mean_of(readings->power_w), gp_mean_of(readings->limit_w));
-    if (throttle_of(readings) && gp_mean_of(readings->sm_mhz) < 0.95 * gp_mean_of(readings->max_sm_mhz))
-        gp_append(&text, "%sclock held to %.0f of %.0f MHz by %s", text ? "; " : "", gp_mean_of(readings->sm_mhz),
-                  gp_mean_of(readings->max_sm_mhz), throttle_of(readings));
+        gp_append(&text, "%s%.0f of %.0f W", text ? ", " : "", gp_mean_of(readings->power_w),
+                  gp_mean_of(readings->limit_w));
+    if (throttle_of(readings) &&
+        gp_mean_of(readings->sm_mhz) < 0.95 * gp_mean_of(readings->max_sm_mhz))
+        gp_append(&text, "%sclock held to %.0f of %.0f MHz by %s", text ? "; " : "",
+                  gp_mean_of(readings->sm_mhz), gp_mean_of(readings->max_sm_mhz),
+                  throttle_of(readings));
     if (text)
         gp_screen_paragraph(&report->screen, "  ", "%s", text);
     free(text);
@@ -108,15 +129,19 @@ void gp_print_utilisation(const struct gp_report *report)
 void gp_view_gpu(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
-    struct gp_table table = {"<Device|GPU-Util|SM active|Occupancy|Tensor|DRAM|Watts|?SM MHz|?<Throttled by"};
-    GP_EACH_SHOWN(device, analysis->devices, report) {
+    struct gp_table table = {
+        "<Device|GPU-Util|SM active|Occupancy|Tensor|DRAM|Watts|?SM MHz|?<Throttled by"};
+    GP_EACH_SHOWN (device, analysis->devices, report) {
         const struct gp_readings *readings = &(*device)->readings;
-        const struct gp_mean shares[] = {readings->utilisation, readings->sm_active, readings->occupancy, readings->tensor, readings->dram};
+        const struct gp_mean shares[] = {readings->utilisation, readings->sm_active,
+                                         readings->occupancy, readings->tensor, readings->dram};
         gp_table_text(&table, gp_device_words(analysis, *device).text);
         for (size_t i = 0; i < GP_COUNT(shares); i++)
             gp_table_text(&table, GP_SHARE(gp_mean_of(shares[i])));
-        gp_table_cell(&table, readings->power_w.weight > 0 ? "%.0f/%.0f" : "-", gp_mean_of(readings->power_w), gp_mean_of(readings->limit_w));
-        gp_table_cell(&table, readings->sm_mhz.weight > 0 ? "%.0f/%.0f" : "-", gp_mean_of(readings->sm_mhz), gp_mean_of(readings->max_sm_mhz));
+        gp_table_cell(&table, readings->power_w.weight > 0 ? "%.0f/%.0f" : "-",
+                      gp_mean_of(readings->power_w), gp_mean_of(readings->limit_w));
+        gp_table_cell(&table, readings->sm_mhz.weight > 0 ? "%.0f/%.0f" : "-",
+                      gp_mean_of(readings->sm_mhz), gp_mean_of(readings->max_sm_mhz));
         gp_table_text(&table, throttle_of(readings));
     }
     gp_screen_heading(&report->screen, "NVML's readings of each whole GPU, in the steady state");

@@ -16,7 +16,8 @@ static int largest_first(const void *a, const void *b)
     return GP_ORDER(((const struct source *)b)->ns, ((const struct source *)a)->ns);
 }
 
-static void print_parts(const struct gp_report *report, const char *title, const struct gp_split *steady, const struct gp_split *whole)
+static void print_parts(const struct gp_report *report, const char *title,
+                        const struct gp_split *steady, const struct gp_split *whole)
 {
     struct gp_table table = {"Steady|Share|Whole run|Share|~Part"};
     for (int part = 0; part <= GP_PART_COUNT; part++) {
@@ -24,11 +25,13 @@ static void print_parts(const struct gp_report *report, const char *title, const
         if (!total && !whole->parts[part])
             continue;
         for (const struct gp_split *split = steady; split; split = split == steady ? whole : NULL) {
-            uint64_t span = gp_split_sum(split, 0, GP_PART_COUNT), ns = total ? span : split->parts[part];
+            uint64_t span = gp_split_sum(split, 0, GP_PART_COUNT),
+                     ns = total ? span : split->parts[part];
             gp_table_text(&table, GP_TIME(ns));
             gp_table_text(&table, GP_SHARE(gp_ratio(ns, span)));
         }
-        gp_table_cell(&table, "%s%s", part >= GP_FIRST_IDLE && part < GP_IDLE_END ? "idle: " : "", total ? "the span" : gp_part_names[part].words);
+        gp_table_cell(&table, "%s%s", part >= GP_FIRST_IDLE && part < GP_IDLE_END ? "idle: " : "",
+                      total ? "the span" : gp_part_names[part].words);
     }
     gp_screen_heading(&report->screen, "Where the time went on %s", title);
     gp_table_print(&table, &report->screen);
@@ -38,23 +41,27 @@ static void print_sources(const struct gp_report *report, bool by_place)
 {
     const struct gp_analysis *analysis = report->analysis;
     GP_LIST(struct source) sources = {0};
-    for (const struct gp_place *place = by_place ? analysis->places : NULL; place; place = place->hh.next) {
+    for (const struct gp_place *place = by_place ? analysis->places : NULL; place;
+         place = place->hh.next) {
         struct gp_split split = gp_place_idle(place);
         *GP_ADD(sources) = (struct source){GP_IDLE(&split), place};
     }
     if (!by_place)
-        GP_EACH(range, analysis->region_names)
+        GP_EACH (range, analysis->region_names)
             *GP_ADD(sources) = (struct source){(*range)->totals.idle_ns, .range = *range};
     GP_SORT(sources, largest_first);
 
-    struct gp_table table = {by_place ? "Idle|Share|<Mostly|~Call site" : "Idle|Share|~Range of the next launch"};
-    for (size_t i = 0; i < GP_MIN(sources.count, GP_MIN(report->top, SOURCES)) && sources.items[i].ns; i++) {
+    struct gp_table table = {by_place ? "Idle|Share|<Mostly|~Call site"
+                                      : "Idle|Share|~Range of the next launch"};
+    for (size_t i = 0;
+         i < GP_MIN(sources.count, GP_MIN(report->top, SOURCES)) && sources.items[i].ns; i++) {
         const struct source *source = &sources.items[i];
         gp_table_text(&table, GP_TIME(source->ns));
         gp_table_text(&table, GP_SHARE(gp_ratio(source->ns, GP_OBSERVED(&analysis->steady))));
         if (by_place) {
             struct gp_split split = gp_place_idle(source->place);
-            gp_table_text(&table, gp_part_names[gp_split_largest(&split, GP_FIRST_IDLE, GP_IDLE_END)].words);
+            gp_table_text(
+                &table, gp_part_names[gp_split_largest(&split, GP_FIRST_IDLE, GP_IDLE_END)].words);
             gp_table_text(&table, source->place->text);
         } else {
             char *name = gp_range_name(analysis, source->range->domain, source->range->name);
@@ -63,7 +70,8 @@ static void print_sources(const struct gp_report *report, bool by_place)
         }
     }
     if (table.cells.count)
-        gp_screen_heading(&report->screen, "Steady idle time by %s", by_place ? "call site" : "range");
+        gp_screen_heading(&report->screen, "Steady idle time by %s",
+                          by_place ? "call site" : "range");
     gp_table_print(&table, &report->screen);
     free(sources.items);
 }
@@ -71,15 +79,20 @@ static void print_sources(const struct gp_report *report, bool by_place)
 static void print_gaps(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
-    struct gp_table table = {analysis->devices.count > 1 ? "Gap|At|<Device|~Cause|~Call|?~Range|~Call site" : "Gap|At|~Cause|~Call|?~Range|~Call site"};
-    for (const struct gp_gap *gap = analysis->gaps; gap < analysis->gaps + GP_MIN(GP_LONGEST_GAPS, report->top) && gap->ns; gap++) {
+    struct gp_table table = {analysis->devices.count > 1
+                                 ? "Gap|At|<Device|~Cause|~Call|?~Range|~Call site"
+                                 : "Gap|At|~Cause|~Call|?~Range|~Call site"};
+    for (const struct gp_gap *gap = analysis->gaps;
+         gap < analysis->gaps + GP_MIN(GP_LONGEST_GAPS, report->top) && gap->ns; gap++) {
         char *path = gap->region ? gp_region_path(analysis, gap->region) : NULL;
         gp_table_text(&table, GP_TIME(gap->ns));
         gp_table_text(&table, gp_moment_words(analysis, gap->start).text);
         if (analysis->devices.count > 1)
             gp_table_text(&table, gp_device_words(analysis, gap->device).text);
         gp_table_text(&table, gp_part_names[gap->cause].words);
-        gp_table_cell(&table, "%s%s", gap->cause == GP_IDLE_HOST && gap->call && !gap->state ? "before " : "", gp_text(analysis, gap->state ? gap->state : gap->call));
+        gp_table_cell(&table, "%s%s",
+                      gap->cause == GP_IDLE_HOST && gap->call && !gap->state ? "before " : "",
+                      gp_text(analysis, gap->state ? gap->state : gap->call));
         gp_table_text(&table, path);
         gp_table_text(&table, gap->place ? gap->place->text : NULL);
         free(path);
@@ -92,8 +105,9 @@ static void print_gaps(const struct gp_report *report)
 void gp_view_idle(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
-    GP_EACH_SHOWN(device, analysis->devices, report)
-        print_parts(report, gp_device_words(analysis, *device).text, &(*device)->steady, &(*device)->whole);
+    GP_EACH_SHOWN (device, analysis->devices, report)
+        print_parts(report, gp_device_words(analysis, *device).text, &(*device)->steady,
+                    &(*device)->whole);
     print_sources(report, false);
     print_sources(report, true);
     print_gaps(report);
@@ -105,24 +119,35 @@ void gp_view_steps(const struct gp_report *report)
     const struct gp_steps *steps = &analysis->steps;
     gp_screen_heading(&report->screen, "Steps");
     if (!steps->times.count) {
-        gp_screen_paragraph(&report->screen, "  ", "No repeating step was found. Put an NVTX range named \"step\" round each one.");
+        gp_screen_paragraph(
+            &report->screen, "  ",
+            "No repeating step was found. Put an NVTX range named \"step\" round each one.");
         return;
     }
-    const struct gp_process *process = steps->slowest[0].process ? steps->slowest[0].process : analysis->processes.items[0];
-    gp_screen_paragraph(&report->screen, "  ", "%s steady steps, found from %s%s%s. Mean %s, min %s, median %s, p90 %s, p99 %s, max %s.",
-                        GP_NUMBER(steps->times.count), process->step_source == GP_STEPS_BY_RANGE ? "the range \"" : "the sequence of kernels",
-                        process->step_source == GP_STEPS_BY_RANGE ? gp_text(analysis, process->step_name) : "",
-                        process->step_source == GP_STEPS_BY_RANGE ? "\"" : "", GP_TIME(gp_distribution_mean(&steps->times)), GP_TIME(steps->times.min),
-                        GP_TIME(gp_distribution_quantile(&steps->times, 0.5)), GP_TIME(gp_distribution_quantile(&steps->times, 0.9)),
-                        GP_TIME(gp_distribution_quantile(&steps->times, 0.99)), GP_TIME(steps->times.max));
+    const struct gp_process *process =
+        steps->slowest[0].process ? steps->slowest[0].process : analysis->processes.items[0];
+    gp_screen_paragraph(
+        &report->screen, "  ",
+        "%s steady steps, found from %s%s%s. Mean %s, min %s, median %s, p90 %s, p99 %s, max %s.",
+        GP_NUMBER(steps->times.count),
+        process->step_source == GP_STEPS_BY_RANGE ? "the range \"" : "the sequence of kernels",
+        process->step_source == GP_STEPS_BY_RANGE ? gp_text(analysis, process->step_name) : "",
+        process->step_source == GP_STEPS_BY_RANGE ? "\"" : "",
+        GP_TIME(gp_distribution_mean(&steps->times)), GP_TIME(steps->times.min),
+        GP_TIME(gp_distribution_quantile(&steps->times, 0.5)),
+        GP_TIME(gp_distribution_quantile(&steps->times, 0.9)),
+        GP_TIME(gp_distribution_quantile(&steps->times, 0.99)), GP_TIME(steps->times.max));
     struct gp_table table = {"Slowest|At|Time|~What was different"};
-    for (const struct gp_step *step = steps->slowest; step < steps->slowest + GP_SLOWEST_STEPS && step->ns; step++) {
+    for (const struct gp_step *step = steps->slowest;
+         step < steps->slowest + GP_SLOWEST_STEPS && step->ns; step++) {
         struct gp_split excess = gp_step_excess(steps, step);
         enum gp_cost part = gp_split_largest(&excess, 0, GP_IDLE_END);
-        gp_table_cell(&table, "%sstep %" PRIu64, gp_process_words(analysis, step->process).text, step->number);
+        gp_table_cell(&table, "%sstep %" PRIu64, gp_process_words(analysis, step->process).text,
+                      step->number);
         gp_table_text(&table, gp_moment_words(analysis, step->start).text);
         gp_table_text(&table, GP_TIME(step->ns));
-        gp_table_cell(&table, excess.parts[part] ? "%s more of %s" : "-", GP_TIME(excess.parts[part]), gp_part_names[part].words);
+        gp_table_cell(&table, excess.parts[part] ? "%s more of %s" : "-",
+                      GP_TIME(excess.parts[part]), gp_part_names[part].words);
     }
     gp_table_print(&table, &report->screen);
 }
@@ -131,20 +156,24 @@ void gp_view_threads(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
     struct gp_table table = {"Share|Time|<State|~Thread"};
-    GP_EACH_SHOWN(process, analysis->processes, report) {
-        GP_EACH(thread, (*process)->threads) {
+    GP_EACH_SHOWN (process, analysis->processes, report) {
+        GP_EACH (thread, (*process)->threads) {
             uint64_t whole = 0;
-            GP_EACH(state, (*thread)->states)
+            GP_EACH (state, (*thread)->states)
                 whole += state->ns;
-            GP_EACH(state, (*thread)->states) {
+            GP_EACH (state, (*thread)->states) {
                 gp_table_text(&table, GP_SHARE(gp_ratio(state->ns, whole)));
                 gp_table_text(&table, GP_TIME(state->ns));
                 gp_table_text(&table, gp_text(analysis, state->state));
-                gp_table_cell(&table, "%s%s %" PRIu32, gp_process_words(analysis, *process).text, gp_thread_name(analysis, *thread), (*thread)->id);
+                gp_table_cell(&table, "%s%s %" PRIu32, gp_process_words(analysis, *process).text,
+                              gp_thread_name(analysis, *thread), (*thread)->id);
             }
         }
     }
     gp_screen_heading(&report->screen, "Threads that feed the GPU, sampled in the steady state");
-    gp_screen_paragraph(&report->screen, "  ", table.cells.count ? "A thread that spins in a CUDA synchronisation counts as running." : "None was sampled.");
+    gp_screen_paragraph(&report->screen, "  ",
+                        table.cells.count
+                            ? "A thread that spins in a CUDA synchronisation counts as running."
+                            : "None was sampled.");
     gp_table_print(&table, &report->screen);
 }

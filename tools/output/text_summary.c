@@ -20,10 +20,12 @@ static void print_split(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
     const struct gp_screen *screen = &report->screen;
-    uint64_t span = gp_steady_span(analysis), whole = GP_OBSERVED(&analysis->whole) / analysis->devices.count;
+    uint64_t span = gp_steady_span(analysis),
+             whole = GP_OBSERVED(&analysis->whole) / analysis->devices.count;
     char *heading = gp_format("Where the time went: %s", GP_TIME(span));
     if (analysis->steps.times.count)
-        gp_append(&heading, " in steps of %s", GP_TIME(gp_distribution_mean(&analysis->steps.times)));
+        gp_append(&heading, " in steps of %s",
+                  GP_TIME(gp_distribution_mean(&analysis->steps.times)));
     if (analysis->devices.count > 1)
         gp_append(&heading, " on each of %zu GPUs", analysis->devices.count);
     if (whole - span > whole / 100)
@@ -39,30 +41,35 @@ static void print_split(const struct gp_report *report)
             break;
         left.parts[part] = 0;
         fprintf(screen->out, "  %5s ", GP_SHARE(share));
-        gp_screen_style(screen, part == GP_PART_COMPUTE ? GP_GREEN : (int)part < GP_FIRST_IDLE ? GP_BLUE : GP_YELLOW);
+        gp_screen_style(screen, part == GP_PART_COMPUTE     ? GP_GREEN
+                                : (int)part < GP_FIRST_IDLE ? GP_BLUE
+                                                            : GP_YELLOW);
         for (int i = 0; i < BAR; i++)
             fputs(i + 0.5 < share * BAR ? "█" : i ? " " : "▏", screen->out);
         gp_screen_style(screen, GP_PLAIN_STYLE);
-        fprintf(screen->out, " %s%s\n", (int)part < GP_FIRST_IDLE ? "" : "idle: ", gp_part_names[part].words);
+        fprintf(screen->out, " %s%s\n",
+                (int)part < GP_FIRST_IDLE ? "" : "idle: ", gp_part_names[part].words);
     }
     gp_print_utilisation(report);
 }
 
 static int by_steady_time(const void *a, const void *b)
 {
-    return GP_ORDER((*(struct gp_kernel_row *const *)b)->steady_ns, (*(struct gp_kernel_row *const *)a)->steady_ns);
+    return GP_ORDER((*(struct gp_kernel_row *const *)b)->steady_ns,
+                    (*(struct gp_kernel_row *const *)a)->steady_ns);
 }
 
 static void print_kernels(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
     GP_LIST(struct gp_kernel_row *) rows = {0};
-    GP_EACH(row, analysis->kernels)
+    GP_EACH (row, analysis->kernels)
         if ((*row)->steady_ns)
             *GP_ADD(rows) = *row;
     GP_SORT(rows, by_steady_time);
     if (rows.count)
-        gp_screen_heading(&report->screen, "Top kernels, of %s, by share of kernel time", GP_NUMBER(rows.count));
+        gp_screen_heading(&report->screen, "Top kernels, of %s, by share of kernel time",
+                          GP_NUMBER(rows.count));
     for (size_t i = 0; i < GP_MIN(rows.count, KERNELS); i++)
         gp_print_kernel_verdict(report, rows.items[i]);
     free(rows.items);
@@ -72,7 +79,8 @@ static void print_ranges(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
     bool gpu = analysis->devices.count;
-    struct gp_table table = {gpu ? "CPU time|GPU time|Count|Median|~Range" : "CPU time|Count|Median|~Range"};
+    struct gp_table table = {gpu ? "CPU time|GPU time|Count|Median|~Range"
+                                 : "CPU time|Count|Median|~Range"};
     for (size_t i = 0; i < GP_MIN(analysis->region_names.count, gpu ? RANGES : 3 * RANGES); i++) {
         const struct gp_region_name *row = analysis->region_names.items[i];
         if (!row->durations.count)
@@ -104,6 +112,7 @@ void gp_view_summary(const struct gp_report *report)
     gp_print_declared(report);
     gp_print_trust(report);
     gp_screen_style(&report->screen, GP_DIM);
-    gp_screen_paragraph(&report->screen, "More:  ", "--view idle, steps, bounds, kernels, calls, ranges, memory or all");
+    gp_screen_paragraph(&report->screen, "More:  ",
+                        "--view idle, steps, bounds, kernels, calls, ranges, memory or all");
     gp_screen_style(&report->screen, GP_PLAIN_STYLE);
 }

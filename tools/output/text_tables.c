@@ -10,12 +10,13 @@ void gp_view_calls(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
     uint64_t whole = 0;
-    GP_EACH(row, analysis->calls)
+    GP_EACH (row, analysis->calls)
         whole += (*row)->durations.total;
     struct gp_table table = {GP_STATISTICS "|~Call"};
-    GP_EACH_SHOWN(row, analysis->calls, report) {
+    GP_EACH_SHOWN (row, analysis->calls, report) {
         gp_table_statistics(&table, &(*row)->durations, whole);
-        gp_table_cell(&table, (*row)->failures ? "%s (%s failed)" : "%s", gp_text(analysis, (*row)->name), GP_NUMBER((*row)->failures));
+        gp_table_cell(&table, (*row)->failures ? "%s (%s failed)" : "%s",
+                      gp_text(analysis, (*row)->name), GP_NUMBER((*row)->failures));
     }
     gp_screen_heading(&report->screen, "CUDA calls");
     gp_table_print(&table, &report->screen);
@@ -35,7 +36,8 @@ void gp_view_copies(const struct gp_report *report)
             continue;
         gp_table_statistics(&table, &row->durations, whole);
         gp_table_text(&table, GP_SIZE(row->sizes.total));
-        gp_table_cell(&table, "%s/s", GP_SIZE(1e9 * gp_ratio(row->sizes.total, row->durations.total)));
+        gp_table_cell(&table, "%s/s",
+                      GP_SIZE(1e9 * gp_ratio(row->sizes.total, row->durations.total)));
         gp_table_cell(&table, "%s%s", gp_copy_names[i / 2], i % 2 ? ", pageable" : "");
     }
     gp_screen_heading(&report->screen, "Copies and fills");
@@ -44,7 +46,8 @@ void gp_view_copies(const struct gp_report *report)
     gp_table_print(&table, &report->screen);
 }
 
-static void print_declared(const struct gp_report *report, const struct gp_region_name *row, const char *name)
+static void print_declared(const struct gp_report *report, const struct gp_region_name *row,
+                           const char *name)
 {
     char *text = gp_format("%s:", name);
     if (!isnan(row->mfu))
@@ -52,17 +55,21 @@ static void print_declared(const struct gp_report *report, const struct gp_regio
     if (!isnan(row->mbu))
         gp_append(&text, "%s MBU %s", isnan(row->mfu) ? "" : ",", GP_SHARE(row->mbu));
     gp_append(&text, " (declared).");
-    if (row->mfu < BANDWIDTH_BOUND && fmax(row->mbu, gp_mean_of(row->totals.dram)) >= BANDWIDTH_BOUND)
-        gp_append(&text, " Low MFU is expected here: the work is bound by bandwidth, so MBU is the measure of it.");
+    if (row->mfu < BANDWIDTH_BOUND &&
+        fmax(row->mbu, gp_mean_of(row->totals.dram)) >= BANDWIDTH_BOUND)
+        gp_append(&text, " Low MFU is expected here: the work is bound by bandwidth, so MBU is the "
+                         "measure of it.");
     if (fmax(row->mfu, row->mbu) > 1)
-        gp_append(&text, " That is past the peak, so check the declared work, or set --peak-flops for FP8.");
+        gp_append(
+            &text,
+            " That is past the peak, so check the declared work, or set --peak-flops for FP8.");
     gp_screen_paragraph(&report->screen, "  ", "%s", text);
     free(text);
 }
 
 void gp_print_declared(const struct gp_report *report)
 {
-    GP_EACH(row, report->analysis->region_names) {
+    GP_EACH (row, report->analysis->region_names) {
         if (isnan((*row)->mfu) && isnan((*row)->mbu))
             continue;
         char *name = gp_range_name(report->analysis, (*row)->domain, (*row)->name);
@@ -74,11 +81,12 @@ void gp_print_declared(const struct gp_report *report)
 void gp_view_ranges(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
-    struct gp_table cpu = {GP_STATISTICS "|~Range"}, gpu = {"GPU time|Mean|Operations|Other threads|DRAM|Tensor|~Range"};
+    struct gp_table cpu = {GP_STATISTICS "|~Range"},
+                    gpu = {"GPU time|Mean|Operations|Other threads|DRAM|Tensor|~Range"};
     uint64_t wall = 0;
-    GP_EACH(process, analysis->processes)
+    GP_EACH (process, analysis->processes)
         wall += gp_overlap((*process)->begin, (*process)->end, analysis->from, analysis->to);
-    GP_EACH_SHOWN(each, analysis->region_names, report) {
+    GP_EACH_SHOWN (each, analysis->region_names, report) {
         const struct gp_region_name *row = *each;
         char *name = gp_range_name(analysis, row->domain, row->name);
         if (row->open)
@@ -91,7 +99,8 @@ void gp_view_ranges(const struct gp_report *report)
             gp_table_text(&gpu, GP_TIME(row->totals.gpu_ns));
             gp_table_text(&gpu, GP_TIME(gp_ratio(row->totals.gpu_ns, row->durations.count)));
             gp_table_text(&gpu, GP_NUMBER(row->totals.operations));
-            gp_table_text(&gpu, GP_SHARE(gp_ratio(row->totals.borrowed_gpu_ns, row->totals.gpu_ns)));
+            gp_table_text(&gpu,
+                          GP_SHARE(gp_ratio(row->totals.borrowed_gpu_ns, row->totals.gpu_ns)));
             gp_table_text(&gpu, GP_SHARE(gp_mean_of(row->totals.dram)));
             gp_table_text(&gpu, GP_SHARE(gp_mean_of(row->totals.tensor)));
             gp_table_text(&gpu, name);
@@ -102,7 +111,8 @@ void gp_view_ranges(const struct gp_report *report)
     gp_table_print(&cpu, &report->screen);
     gp_print_rest(report, analysis->region_names.count);
     if (gpu.cells.count)
-        gp_screen_heading(&report->screen, "GPU work launched inside each range, and its use of the peaks");
+        gp_screen_heading(&report->screen,
+                          "GPU work launched inside each range, and its use of the peaks");
     gp_table_print(&gpu, &report->screen);
     gp_print_declared(report);
 }

@@ -55,38 +55,55 @@ static void draw_busy(struct canvas *canvas, char *label, const struct gp_track 
     fprintf(screen->out, "%*s\n", SHARE, GP_SHARE(gp_ratio(total, scale->to - scale->from)));
 }
 
-static const char *mark_of(const struct gp_thread_use *thread, int scale, unsigned column, uint64_t column_ns)
+static const char *mark_of(const struct gp_thread_use *thread, int scale, unsigned column,
+                           uint64_t column_ns)
 {
     uint64_t ns[GP_ACTIVITY_COUNT];
     for (int i = 0; i < GP_ACTIVITY_COUNT; i++)
         ns[i] = thread->tracks[i].covered[scale] ? thread->tracks[i].covered[scale][column] : 0;
-    return ns[GP_IN_WAIT] > column_ns / 2 ? "w" : ns[GP_IN_OS] > column_ns / 2 ? "z"
-           : ns[GP_IN_CALL] ? "|" : ns[GP_IN_WAIT] ? "w" : ns[GP_IN_RANGE] ? "─" : "·";
+    return ns[GP_IN_WAIT] > column_ns / 2 ? "w"
+           : ns[GP_IN_OS] > column_ns / 2 ? "z"
+           : ns[GP_IN_CALL]               ? "|"
+           : ns[GP_IN_WAIT]               ? "w"
+           : ns[GP_IN_RANGE]              ? "─"
+                                          : "·";
 }
 
-static void draw_thread(struct canvas *canvas, const struct gp_process *process, const struct gp_thread_use *thread)
+static void draw_thread(struct canvas *canvas, const struct gp_process *process,
+                        const struct gp_thread_use *thread)
 {
     const struct gp_analysis *analysis = canvas->report->analysis;
     bool active = false;
     for (int i = GP_IN_RANGE; i <= GP_IN_WAIT; i++)
         active |= thread->tracks[i].covered[canvas->scale] != NULL;
-    if (!active || !begin_row(canvas, gp_format("%s%s %" PRIu32, gp_process_words(analysis, process).text,
-                                                *gp_thread_name(analysis, thread) ? gp_thread_name(analysis, thread) : "thread", thread->id)))
+    if (!active ||
+        !begin_row(canvas,
+                   gp_format("%s%s %" PRIu32, gp_process_words(analysis, process).text,
+                             *gp_thread_name(analysis, thread) ? gp_thread_name(analysis, thread)
+                                                               : "thread",
+                             thread->id)))
         return;
     for (unsigned i = 0; i < analysis->options.columns; i++)
-        fputs(mark_of(thread, canvas->scale, i, analysis->scales[canvas->scale].column_ns), canvas->report->screen.out);
+        fputs(mark_of(thread, canvas->scale, i, analysis->scales[canvas->scale].column_ns),
+              canvas->report->screen.out);
     fputc('\n', canvas->report->screen.out);
 }
 
 static void draw_streams(struct canvas *canvas, const struct gp_device_use *device)
 {
     const struct gp_analysis *analysis = canvas->report->analysis;
-    GP_EACH(each, device->streams) {
+    GP_EACH (each, device->streams) {
         const struct gp_stream_use *stream = *each;
         if (stream->track.covered[canvas->scale])
-            draw_busy(canvas, gp_format("%s%sstream %" PRIu64 " %s", analysis->devices.count > 1 ? gp_device_words(analysis, device).text : "",
-                                        analysis->devices.count > 1 ? " " : "", stream->key.id,
-                                        stream->name ? gp_text(analysis, stream->name) : stream->is_default ? "(default)" : ""), &stream->track);
+            draw_busy(
+                canvas,
+                gp_format("%s%sstream %" PRIu64 " %s",
+                          analysis->devices.count > 1 ? gp_device_words(analysis, device).text : "",
+                          analysis->devices.count > 1 ? " " : "", stream->key.id,
+                          stream->name         ? gp_text(analysis, stream->name)
+                          : stream->is_default ? "(default)"
+                                               : ""),
+                &stream->track);
     }
 }
 
@@ -95,18 +112,21 @@ static void draw(const struct gp_report *report, int scale, size_t room)
     const struct gp_analysis *analysis = report->analysis;
     const struct gp_scale *span = &analysis->scales[scale];
     struct canvas canvas = {report, scale, room};
-    gp_screen_heading(&report->screen, "Timeline%s: %s from %s, %s a column", scale == GP_CLOSE_UP ? " of two steps" : "",
-                      GP_TIME(span->to - span->from), gp_moment_words(analysis, span->from).text, GP_TIME(span->column_ns));
-    GP_EACH(device, analysis->devices) {
+    gp_screen_heading(&report->screen, "Timeline%s: %s from %s, %s a column",
+                      scale == GP_CLOSE_UP ? " of two steps" : "", GP_TIME(span->to - span->from),
+                      gp_moment_words(analysis, span->from).text, GP_TIME(span->column_ns));
+    GP_EACH (device, analysis->devices) {
         if ((*device)->streams.count > 1 && room > BRIEF_ROWS)
-            draw_busy(&canvas, gp_format("%s, all", gp_device_words(analysis, *device).text), &(*device)->track);
+            draw_busy(&canvas, gp_format("%s, all", gp_device_words(analysis, *device).text),
+                      &(*device)->track);
         draw_streams(&canvas, *device);
     }
-    GP_EACH(process, analysis->processes)
-        GP_EACH(thread, (*process)->threads)
+    GP_EACH (process, analysis->processes)
+        GP_EACH (thread, (*process)->threads)
             draw_thread(&canvas, *process, *thread);
     if (canvas.left_out)
-        fprintf(report->screen.out, "  and %zu more rows: --view timeline --top 0\n", canvas.left_out);
+        fprintf(report->screen.out, "  and %zu more rows: --view timeline --top 0\n",
+                canvas.left_out);
 }
 
 void gp_print_timeline(const struct gp_report *report, bool brief)
@@ -120,8 +140,11 @@ void gp_print_timeline(const struct gp_report *report, bool brief)
     if (close_up)
         draw(report, GP_CLOSE_UP, brief ? BRIEF_ROWS : GP_MAX(report->top, BRIEF_ROWS + 1));
     gp_screen_style(&report->screen, GP_DIM);
-    gp_screen_paragraph(&report->screen, "  ", "%s", analysis->devices.count || analysis->calls.count
-                            ? "▁▄█ busy, · idle, | CUDA calls, w waits for GPU, z blocked, ─ in a range" : "─ in a range, · outside any");
+    gp_screen_paragraph(
+        &report->screen, "  ", "%s",
+        analysis->devices.count || analysis->calls.count
+            ? "▁▄█ busy, · idle, | CUDA calls, w waits for GPU, z blocked, ─ in a range"
+            : "─ in a range, · outside any");
     gp_screen_style(&report->screen, GP_PLAIN_STYLE);
 }
 
@@ -130,15 +153,16 @@ void gp_view_timeline(const struct gp_report *report)
     const struct gp_analysis *analysis = report->analysis;
     gp_print_timeline(report, false);
     struct gp_table table = {"<Device|Context|Stream|Operations|Kernels|Busy|Of span|~Name"};
-    GP_EACH(device, analysis->devices) {
-        GP_EACH_SHOWN(stream, (*device)->streams, report) {
+    GP_EACH (device, analysis->devices) {
+        GP_EACH_SHOWN (stream, (*device)->streams, report) {
             gp_table_text(&table, gp_device_words(analysis, *device).text);
             gp_table_cell(&table, "%" PRIu64, (*stream)->key.context);
             gp_table_cell(&table, "%" PRIu64, (*stream)->key.id);
             gp_table_text(&table, GP_NUMBER((*stream)->operations));
             gp_table_text(&table, GP_NUMBER((*stream)->kernels));
             gp_table_text(&table, GP_TIME((*stream)->busy_ns));
-            gp_table_text(&table, GP_SHARE(gp_ratio((*stream)->busy_ns, (*device)->last - (*device)->first)));
+            gp_table_text(
+                &table, GP_SHARE(gp_ratio((*stream)->busy_ns, (*device)->last - (*device)->first)));
             gp_table_text(&table, gp_text(analysis, (*stream)->name));
         }
     }
@@ -154,20 +178,25 @@ void gp_write_operation(void *context, const struct gp_seen_operation *seen)
     FILE *out = report->screen.out;
     if (!report->listing_begun) {
         report->listing_begun = true;
-        fprintf(out, "%14s %10s %10s  %-16s %s\n", "Start", "Gap before", "Duration", "Stream", "Operation");
+        fprintf(out, "%14s %10s %10s  %-16s %s\n", "Start", "Gap before", "Duration", "Stream",
+                "Operation");
     }
-    char *stream = gp_format("%s:%" PRIu64, gp_device_words(analysis, seen->device).text, seen->stream->key.id);
-    char *what = seen->kernel ? gp_format("%s", gp_kernel_name(report, seen->kernel))
-                              : gp_format("[%s, %s]", gp_copy_names[seen->copy_kind], GP_SIZE(seen->bytes));
+    char *stream = gp_format("%s:%" PRIu64, gp_device_words(analysis, seen->device).text,
+                             seen->stream->key.id);
+    char *what = seen->kernel
+                     ? gp_format("%s", gp_kernel_name(report, seen->kernel))
+                     : gp_format("[%s, %s]", gp_copy_names[seen->copy_kind], GP_SIZE(seen->bytes));
     if (seen->operation->graph)
         gp_append(&what, " (graph %" PRIu64 ")", seen->operation->graph);
     int used = fprintf(out, "%14s", gp_moment_words(analysis, seen->operation->start).text);
-    struct gp_words times[] = {seen->gap_ns == UINT64_MAX ? (struct gp_words){"-"} : gp_time_words((double)seen->gap_ns),
-                               gp_time_words((double)(seen->operation->end - seen->operation->start))};
+    struct gp_words times[] = {
+        seen->gap_ns == UINT64_MAX ? (struct gp_words){"-"} : gp_time_words((double)seen->gap_ns),
+        gp_time_words((double)(seen->operation->end - seen->operation->start))};
     for (size_t i = 0; i < GP_COUNT(times); i++, used += 11)
         fprintf(out, "%*s%s", 11 - gp_text_width(times[i].text), "", times[i].text);
     used += fprintf(out, "  %-16s ", stream);
-    gp_text_print_cut(out, what, report->full_names ? INT32_MAX : GP_MAX(report->screen.width - used, 16));
+    gp_text_print_cut(out, what,
+                      report->full_names ? INT32_MAX : GP_MAX(report->screen.width - used, 16));
     fputc('\n', out);
     free(stream);
     free(what);

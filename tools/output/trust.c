@@ -5,7 +5,7 @@ enum { MAX_CAVEATS = 32 };
 static void add(gp_caveats *caveats, char *text)
 {
     bool known = caveats->count == MAX_CAVEATS;
-    GP_EACH(caveat, *caveats)
+    GP_EACH (caveat, *caveats)
         known |= !strcmp(*caveat, text);
     if (known)
         free(text);
@@ -24,48 +24,61 @@ static void add_losses(gp_caveats *caveats, const struct gp_trust *trust)
     if (!trust->clean_end)
         add(caveats, gp_format("No clean end: the program was killed, or is still running."));
     if (trust->overwritten_ns)
-        add(caveats, gp_format("The ring overwrote the first %s; raise GPUPROBE_RING_SIZE to keep more.", GP_TIME(trust->overwritten_ns)));
+        add(caveats,
+            gp_format("The ring overwrote the first %s; raise GPUPROBE_RING_SIZE to keep more.",
+                      GP_TIME(trust->overwritten_ns)));
     add_count(caveats, "Frames damaged or missing", trust->damaged_frames, "");
     add_count(caveats, "Records dropped by CUPTI", trust->by_cupti, "");
     add_count(caveats, "Records dropped because the writer fell behind", trust->in_queue, "");
     add_count(caveats, "Names or records past the recorder's limits", trust->in_tables, "");
     add_count(caveats, "Records in frames that could not be written", trust->on_disk, "");
     add_count(caveats, "Operations without times", trust->untimed, ", left out of every figure");
-    add_count(caveats, "Steps in the wall clock", trust->clock_steps, "; times near them may be off");
+    add_count(caveats, "Steps in the wall clock", trust->clock_steps,
+              "; times near them may be off");
     add_count(caveats, "Ranges never ended", trust->unended_ranges, "");
-    add_count(caveats, "Range ends without a start", trust->unmatched_pops, "; ranges begun before CUDA starts need LD_PRELOAD or `gpuprobe run`");
+    add_count(caveats, "Range ends without a start", trust->unmatched_pops,
+              "; ranges begun before CUDA starts need LD_PRELOAD or `gpuprobe run`");
     add_count(caveats, "Operations with no launch on record", trust->without_launch, "");
-    add_count(caveats, "Names past the reader's limits", trust->past_limits, ", counted in one row");
+    add_count(caveats, "Names past the reader's limits", trust->past_limits,
+              ", counted in one row");
 }
 
-static void add_counters(gp_caveats *caveats, const struct gp_analysis *analysis, const struct gp_device_use *device)
+static void add_counters(gp_caveats *caveats, const struct gp_analysis *analysis,
+                         const struct gp_device_use *device)
 {
     const char *why = gp_process_notice(analysis, device->process, "counters");
     if (!device->samples && analysis->kernel_ns)
-        add(caveats, gp_format("No bound is measured: %s", why ? why : "the trace has no counter samples."));
+        add(caveats,
+            gp_format("No bound is measured: %s", why ? why : "the trace has no counter samples."));
     else if (why && analysis->measured_ns < analysis->kernel_ns / 10 * 9)
         add(caveats, gp_format("Sampling was cut short: %s", why));
     if (device->samples && !device->sampler.checked)
-        add(caveats, gp_format("The metric set \"%s\" has not been checked on a %s.", gp_text(analysis, device->sampler.set), gp_text(analysis, device->sampler.chip)));
+        add(caveats, gp_format("The metric set \"%s\" has not been checked on a %s.",
+                               gp_text(analysis, device->sampler.set),
+                               gp_text(analysis, device->sampler.chip)));
     if (device->shared)
-        add(caveats, gp_format("Another process ran kernels on the GPU, so counters are not used, and times include waiting for it."));
+        add(caveats, gp_format("Another process ran kernels on the GPU, so counters are not used, "
+                               "and times include waiting for it."));
     else if (device->readings.processes > 1)
-        add(caveats, gp_format("Other processes had the GPU open; any work of theirs is in its counters and times."));
+        add(caveats, gp_format("Other processes had the GPU open; any work of theirs is in its "
+                               "counters and times."));
     if (device->warps_unsound)
-        add(caveats, gp_format("The hardware's count of warps was unsound, so achieved occupancy is not given."));
+        add(caveats,
+            gp_format(
+                "The hardware's count of warps was unsound, so achieved occupancy is not given."));
 }
 
 gp_caveats gp_caveats_of(const struct gp_analysis *analysis)
 {
     gp_caveats caveats = {0};
     add_losses(&caveats, &analysis->trust);
-    GP_EACH(device, analysis->devices) {
+    GP_EACH (device, analysis->devices) {
         add_counters(&caveats, analysis, *device);
         if (!(*device)->process->repeats)
             add(&caveats, gp_format("No work repeats, so start-up is not set apart."));
     }
-    GP_EACH(process, analysis->processes)
-        GP_EACH(notice, (*process)->notices)
+    GP_EACH (process, analysis->processes)
+        GP_EACH (notice, (*process)->notices)
             if (notice->text && strcmp(gp_text(analysis, notice->topic), "counters") != 0)
                 add(&caveats, gp_format("Note: %s", gp_text(analysis, notice->text)));
     return caveats;
@@ -73,7 +86,7 @@ gp_caveats gp_caveats_of(const struct gp_analysis *analysis)
 
 void gp_caveats_free(gp_caveats *caveats)
 {
-    GP_EACH(caveat, *caveats)
+    GP_EACH (caveat, *caveats)
         free(*caveat);
     free(caveats->items);
 }

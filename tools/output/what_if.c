@@ -10,7 +10,9 @@ static struct gp_words amount_of(enum gp_limiter resource, uint64_t value)
 {
     struct gp_words words;
     snprintf(words.text, sizeof words.text, "%.28s %s", GP_NUMBER(value),
-             resource == GP_BY_REGISTERS ? "registers" : resource == GP_BY_SHARED_MEMORY ? "bytes" : "threads");
+             resource == GP_BY_REGISTERS       ? "registers"
+             : resource == GP_BY_SHARED_MEMORY ? "bytes"
+                                               : "threads");
     return words;
 }
 
@@ -20,35 +22,52 @@ void gp_write_what_if(const struct gp_screen *screen, const struct gp_what_if *w
     const struct gp_kernel_row *recorded = what_if->recorded;
     struct gp_occupancy occupancy = gp_occupancy_of(&what_if->device, shape);
     if (occupancy.blocks)
-        gp_screen_paragraph(screen, "", "Occupancy %s on %s: %" PRIu64 " block%s on each SM, limited by %s.", GP_SHARE(occupancy.theoretical),
-                            what_if->gpu, occupancy.blocks, occupancy.blocks == 1 ? "" : "s", gp_limiter_names[occupancy.limiter]);
+        gp_screen_paragraph(screen, "",
+                            "Occupancy %s on %s: %" PRIu64 " block%s on each SM, limited by %s.",
+                            GP_SHARE(occupancy.theoretical), what_if->gpu, occupancy.blocks,
+                            occupancy.blocks == 1 ? "" : "s", gp_limiter_names[occupancy.limiter]);
     else
-        gp_screen_paragraph(screen, "", "This launch cannot run on %s: one block is past the limit on %s.", what_if->gpu, gp_limiter_names[occupancy.limiter]);
+        gp_screen_paragraph(screen, "",
+                            "This launch cannot run on %s: one block is past the limit on %s.",
+                            what_if->gpu, gp_limiter_names[occupancy.limiter]);
     if (!isnan(occupancy.waves))
-        gp_screen_paragraph(screen, "", "%s blocks make %.2f waves of %s; the last leaves %s of the launch unused.", GP_NUMBER(gp_shape_blocks(shape)),
-                            occupancy.waves, GP_NUMBER(occupancy.resident), GP_SHARE(occupancy.tail));
+        gp_screen_paragraph(
+            screen, "", "%s blocks make %.2f waves of %s; the last leaves %s of the launch unused.",
+            GP_NUMBER(gp_shape_blocks(shape)), occupancy.waves, GP_NUMBER(occupancy.resident),
+            GP_SHARE(occupancy.tail));
     if (recorded)
-        gp_screen_paragraph(screen, "", "As recorded, %s had %s (achieved %s), and its bound was %s.%s", recorded->name,
-                            GP_SHARE(recorded->occupancy.theoretical), GP_SHARE(recorded->achieved), gp_bound_names[recorded->bound],
-                            recorded->bound == GP_BOUND_LATENCY || !recorded->bound ? "" : " More occupancy helps only a latency-bound kernel.");
+        gp_screen_paragraph(screen, "",
+                            "As recorded, %s had %s (achieved %s), and its bound was %s.%s",
+                            recorded->name, GP_SHARE(recorded->occupancy.theoretical),
+                            GP_SHARE(recorded->achieved), gp_bound_names[recorded->bound],
+                            recorded->bound == GP_BOUND_LATENCY || !recorded->bound
+                                ? ""
+                                : " More occupancy helps only a latency-bound kernel.");
 
     const uint64_t present[] = {gp_shape_threads(shape), shape->registers, gp_shape_shared(shape)};
     struct gp_table table = {"<Resource|Asks for|Blocks it allows|<Nearest change that fits more"};
     bool cuts_registers = false;
     for (enum gp_limiter resource = 0; resource < GP_LIMITER_COUNT; resource++) {
         bool chosen = resource != GP_BY_BLOCKS_PER_SM;
-        struct gp_occupancy_change change = chosen ? gp_occupancy_change(&what_if->device, shape, resource) : (struct gp_occupancy_change){0};
+        struct gp_occupancy_change change =
+            chosen ? gp_occupancy_change(&what_if->device, shape, resource)
+                   : (struct gp_occupancy_change){0};
         gp_table_text(&table, gp_limiter_names[resource]);
         gp_table_text(&table, chosen ? amount_of(resource, present[resource]).text : "");
-        gp_table_text(&table, occupancy.limits[resource] == UINT64_MAX ? "any" : GP_NUMBER(occupancy.limits[resource]));
-        gp_table_cell(&table, change.found ? "%s: %s, %" PRIu64 " on each SM" : "-", amount_of(resource, change.value).text,
-                      GP_SHARE(change.result.theoretical), change.result.blocks);
+        gp_table_text(&table, occupancy.limits[resource] == UINT64_MAX
+                                  ? "any"
+                                  : GP_NUMBER(occupancy.limits[resource]));
+        gp_table_cell(&table, change.found ? "%s: %s, %" PRIu64 " on each SM" : "-",
+                      amount_of(resource, change.value).text, GP_SHARE(change.result.theoretical),
+                      change.result.blocks);
         cuts_registers |= change.found && resource == GP_BY_REGISTERS;
     }
     fputc('\n', screen->out);
     gp_table_print(&table, screen);
     if (cuts_registers || (recorded && shape->registers < recorded->shape.registers))
-        gp_screen_paragraph(screen, "Beware: ", GP_SPILL_WARNING ".%s", recorded && recorded->local_bytes ? " This kernel uses local memory already." : "");
+        gp_screen_paragraph(
+            screen, "Beware: ", GP_SPILL_WARNING ".%s",
+            recorded && recorded->local_bytes ? " This kernel uses local memory already." : "");
 }
 
 void gp_write_what_if_json(const struct gp_screen *screen, const struct gp_what_if *what_if)
@@ -64,7 +83,8 @@ void gp_write_what_if_json(const struct gp_screen *screen, const struct gp_what_
     gp_json_real(json, "tail", occupancy.tail);
     gp_json_array(json, "changes");
     for (enum gp_limiter resource = 0; resource < GP_BY_BLOCKS_PER_SM; resource++) {
-        struct gp_occupancy_change change = gp_occupancy_change(&what_if->device, &what_if->shape, resource);
+        struct gp_occupancy_change change =
+            gp_occupancy_change(&what_if->device, &what_if->shape, resource);
         if (!change.found)
             continue;
         gp_json_object(json, NULL);

@@ -8,6 +8,7 @@
 char *gp_kernel_advice(const struct gp_kernel_row *row);
 
 /* What follows any advice to use fewer registers. */
-#define GP_SPILL_WARNING "fewer registers can spill to local memory, which may cost more than the occupancy gains"
+#define GP_SPILL_WARNING \
+    "fewer registers can spill to local memory, which may cost more than the occupancy gains"
 
 #endif

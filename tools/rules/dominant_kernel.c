@@ -18,17 +18,20 @@ static double slack_of(const struct gp_kernel_row *row)
 {
     if (row->basis == GP_MEASURED)
         return 1 - fmax(row->compute, row->memory);
-    return isnan(row->occupancy.waves) ? 0 : 1 - fmin(row->occupancy.waves * row->occupancy.theoretical, 1);
+    return isnan(row->occupancy.waves)
+               ? 0
+               : 1 - fmin(row->occupancy.waves * row->occupancy.theoretical, 1);
 }
 
 void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_findings *findings)
 {
     /* Where kernels overlap, one's time is not the job's. */
-    if (analysis->kernel_ns - analysis->bound_ns[GP_BOUND_COMMUNICATION] > analysis->steady.parts[GP_PART_COMPUTE] / 4 * 5)
+    if (analysis->kernel_ns - analysis->bound_ns[GP_BOUND_COMMUNICATION] >
+        analysis->steady.parts[GP_PART_COMPUTE] / 4 * 5)
         return;
     GP_LIST(struct suspect) by_name = {0};
     struct suspect top = {0};
-    GP_EACH(each, analysis->kernels) {
+    GP_EACH (each, analysis->kernels) {
         const struct gp_kernel_row *row = *each;
         if (row->bound != GP_BOUND_LATENCY || gp_distribution_mean(&row->durations) < SHORTEST)
             continue;
@@ -42,21 +45,28 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_findings *fi
     free(by_name.items);
     /* Small kernels in line have a rule of their own. */
     if (!top.largest || !(gp_rule_share(analysis, top.ns) >= DOMINANT) ||
-        (top.largest->flags & GP_FEW_BLOCKS && analysis->costs[GP_COST_SMALL_GRIDS].ns > top.ns / 2))
+        (top.largest->flags & GP_FEW_BLOCKS &&
+         analysis->costs[GP_COST_SMALL_GRIDS].ns > top.ns / 2))
         return;
 
     const struct gp_kernel_row *row = top.largest;
-    struct gp_finding *finding = gp_rule_propose(analysis, findings, "dominant-kernel", "One kernel dominates, far under its ceiling",
+    struct gp_finding *finding = gp_rule_propose(analysis, findings, "dominant-kernel",
+                                                 "One kernel dominates, far under its ceiling",
                                                  GP_PART_COMPUTE, (uint64_t)top.slack_ns);
     if (!finding)
         return;
     finding->subject = row->name;
     finding->basis = row->basis;
     finding->place = row->place;
-    finding->next = row->basis != GP_MEASURED ? NULL : gp_class_names[row->compute > row->memory ? GP_CLASS_COMPUTE : GP_CLASS_BANDWIDTH];
-    finding->evidence = gp_format("%s takes %s of the time", row->name, GP_SHARE(gp_rule_share(analysis, top.ns)));
+    finding->next =
+        row->basis != GP_MEASURED
+            ? NULL
+            : gp_class_names[row->compute > row->memory ? GP_CLASS_COMPUTE : GP_CLASS_BANDWIDTH];
+    finding->evidence =
+        gp_format("%s takes %s of the time", row->name, GP_SHARE(gp_rule_share(analysis, top.ns)));
     if (row->basis == GP_MEASURED)
-        gp_append(&finding->evidence, ", at %s of the SMs' peak and %s of memory's.", GP_SHARE(row->compute), GP_SHARE(row->memory));
+        gp_append(&finding->evidence, ", at %s of the SMs' peak and %s of memory's.",
+                  GP_SHARE(row->compute), GP_SHARE(row->memory));
     else
         gp_append(&finding->evidence, ", and seems bound by latency: %s.", row->clue);
     finding->advice = gp_kernel_advice(row);

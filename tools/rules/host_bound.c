@@ -4,16 +4,21 @@
 void gp_rule_host_bound(const struct gp_analysis *analysis, gp_findings *findings)
 {
     struct gp_tally idle = analysis->costs[GP_IDLE_HOST];
-    struct gp_finding *finding = gp_rule_propose(analysis, findings, "host-bound", "Host-bound", GP_IDLE_HOST, idle.ns);
+    struct gp_finding *finding =
+        gp_rule_propose(analysis, findings, "host-bound", "Host-bound", GP_IDLE_HOST, idle.ns);
     if (!finding)
         return;
     bool sampled = false;
-    GP_EACH(process, analysis->processes)
-        GP_EACH(thread, (*process)->threads)
+    GP_EACH (process, analysis->processes)
+        GP_EACH (thread, (*process)->threads)
             sampled |= (*thread)->states.count > 0;
     finding->place = gp_rule_place(analysis, GP_IDLE_HOST);
-    finding->evidence = gp_format("The GPU is idle %s of the time while the host %s.%s", GP_SHARE(gp_rule_share(analysis, idle.ns)),
-                                  sampled ? "runs code of its own" : "makes no CUDA call; whether it computes or waits was not sampled",
-                                  finding->place ? " The call site is the first CUDA call after that." : "");
-    finding->advice = gp_format("Move that work to the GPU or to other threads or processes, or do it while the GPU is busy with the step before.");
+    finding->evidence =
+        gp_format("The GPU is idle %s of the time while the host %s.%s",
+                  GP_SHARE(gp_rule_share(analysis, idle.ns)),
+                  sampled ? "runs code of its own"
+                          : "makes no CUDA call; whether it computes or waits was not sampled",
+                  finding->place ? " The call site is the first CUDA call after that." : "");
+    finding->advice = gp_format("Move that work to the GPU or to other threads or processes, or do "
+                                "it while the GPU is busy with the step before.");
 }

@@ -10,13 +10,19 @@ void gp_rule_launch_bound(const struct gp_analysis *analysis, gp_findings *findi
     /* Gaps that come of a synchronisation, a copy or an allocation have rules of their own. */
     uint64_t explained = analysis->costs[GP_COST_INDUCED_LAUNCH].ns;
     uint64_t gain = gaps.ns - GP_MIN(gaps.ns, explained + gaps.count * UNAVOIDABLE_GAP);
-    struct gp_finding *finding = gp_rule_propose(analysis, findings, "launch-bound", "Launch-bound", GP_IDLE_LAUNCH, gain);
+    struct gp_finding *finding =
+        gp_rule_propose(analysis, findings, "launch-bound", "Launch-bound", GP_IDLE_LAUNCH, gain);
     if (!finding)
         return;
     finding->place = gp_rule_place(analysis, GP_COST_EAGER_LAUNCH);
-    finding->evidence = gp_format("The GPU waits for a launch %s of the time, in gaps of %s on average (%s).",
-                                  GP_SHARE(gp_rule_share(analysis, gaps.ns)), GP_TIME(gaps.ns / gaps.count), gp_rule_rate(analysis, gaps.count).text);
-    finding->advice = gp_format("%s", gp_rule_is_python(analysis)
-        ? "Replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph, or give each launch more work with a larger batch."
-        : "Capture the launches in a CUDA graph and replay it, or fuse the kernels into fewer, larger ones.");
+    finding->evidence =
+        gp_format("The GPU waits for a launch %s of the time, in gaps of %s on average (%s).",
+                  GP_SHARE(gp_rule_share(analysis, gaps.ns)), GP_TIME(gaps.ns / gaps.count),
+                  gp_rule_rate(analysis, gaps.count).text);
+    finding->advice = gp_format(
+        "%s", gp_rule_is_python(analysis)
+                  ? "Replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") "
+                    "or torch.cuda.graph, or give each launch more work with a larger batch."
+                  : "Capture the launches in a CUDA graph and replay it, or fuse the kernels into "
+                    "fewer, larger ones.");
 }

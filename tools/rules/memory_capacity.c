@@ -12,13 +12,19 @@ enum holding { OTHER, ACTIVATIONS, OPTIMIZER, ATTENTION, HOLDINGS };
 static const struct {
     const char *pattern;
     enum holding holding;
-} hints[] = {{"*optim*", OPTIMIZER}, {"*@(attention|attn)*", ATTENTION}, {"*@(forward|backward|step|train)*", ACTIVATIONS}};
+} hints[] = {{"*optim*", OPTIMIZER},
+             {"*@(attention|attn)*", ATTENTION},
+             {"*@(forward|backward|step|train)*", ACTIVATIONS}};
 
 static const char *const advice[HOLDINGS] = {
-    [OTHER] = "Hold less at once: free what is done with, use smaller types, or share it out over more GPUs.",
-    [ACTIVATIONS] = "Most of it was allocated inside the step, as activations are: split the batch and accumulate gradients, or use activation checkpointing.",
-    [OPTIMIZER] = "Most of it was allocated by the optimizer: shard its state (ZeRO, FSDP), or keep that in 8 bits.",
-    [ATTENTION] = "Most of it was allocated in attention: use a fused attention kernel, or split the sequence with context parallelism.",
+    [OTHER] = "Hold less at once: free what is done with, use smaller types, or share it out over "
+              "more GPUs.",
+    [ACTIVATIONS] = "Most of it was allocated inside the step, as activations are: split the batch "
+                    "and accumulate gradients, or use activation checkpointing.",
+    [OPTIMIZER] = "Most of it was allocated by the optimizer: shard its state (ZeRO, FSDP), or "
+                  "keep that in 8 bits.",
+    [ATTENTION] = "Most of it was allocated in attention: use a fused attention kernel, or split "
+                  "the sequence with context parallelism.",
 };
 
 static enum holding holding_of(const struct gp_analysis *analysis, const struct gp_holder *holder)
@@ -28,7 +34,8 @@ static enum holding holding_of(const struct gp_analysis *analysis, const struct 
     for (int depth = 0; id && depth < 64; depth++) {
         const struct gp_site *site = gp_catalog_get(analysis->catalog, GP_KIND_site, id);
         const char *file = gp_text(analysis, site->file);
-        gp_append(&names, " %s %s", strstr(file, "/optim/") ? "optim" : "", gp_text(analysis, site->function));
+        gp_append(&names, " %s %s", strstr(file, "/optim/") ? "optim" : "",
+                  gp_text(analysis, site->function));
         id = site->caller;
     }
     enum holding holding = OTHER;
@@ -42,17 +49,22 @@ static enum holding holding_of(const struct gp_analysis *analysis, const struct 
 static char *advise(const struct gp_analysis *analysis, const struct gp_memory_use *memory)
 {
     if (memory->failures && memory->last_failure.shortage == GP_SHORTAGE_FRAGMENTED)
-        return gp_format("Take memory from one pool (cudaMallocAsync, or expandable segments), so that freed pieces can be joined.");
+        return gp_format("Take memory from one pool (cudaMallocAsync, or expandable segments), so "
+                         "that freed pieces can be joined.");
     if (memory->peak < memory->device_peak / 2)
-        return gp_format("Most of it is not this process's own allocations: see what else `nvidia-smi` lists on this GPU.");
+        return gp_format("Most of it is not this process's own allocations: see what else "
+                         "`nvidia-smi` lists on this GPU.");
     uint64_t bytes[HOLDINGS] = {0};
-    GP_EACH(holder, memory->at_peak)
+    GP_EACH (holder, memory->at_peak)
         bytes[holding_of(analysis, holder)] += holder->bytes;
     enum holding largest = OTHER;
     for (enum holding holding = 0; holding < HOLDINGS; holding++)
         largest = bytes[holding] > bytes[largest] ? holding : largest;
-    return gp_format("%s%s", advice[largest], memory->caching_allocator
-        ? " If the framework reports much reserved but not allocated, its pool is fragmented: set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True." : "");
+    return gp_format("%s%s", advice[largest],
+                     memory->caching_allocator
+                         ? " If the framework reports much reserved but not allocated, its pool is "
+                           "fragmented: set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
+                         : "");
 }
 
 static char *describe(const struct gp_memory_use *memory)
@@ -60,15 +72,18 @@ static char *describe(const struct gp_memory_use *memory)
     const struct gp_failed_allocation *failure = &memory->last_failure;
     char *text = NULL;
     if (memory->failures) {
-        gp_append(&text, "An allocation%s%s failed%s", failure->bytes ? " of " : "", failure->bytes ? GP_SIZE(failure->bytes) : "",
+        gp_append(&text, "An allocation%s%s failed%s", failure->bytes ? " of " : "",
+                  failure->bytes ? GP_SIZE(failure->bytes) : "",
                   memory->fatal ? "" : ", though the job went on");
         if (failure->shortage == GP_SHORTAGE_FULL)
             gp_append(&text, ": at most %s was left", GP_SIZE(failure->available));
         else if (failure->shortage == GP_SHORTAGE_FRAGMENTED)
-            gp_append(&text, ": about %s was free, but seemingly not in one piece", GP_SIZE(failure->available));
+            gp_append(&text, ": about %s was free, but seemingly not in one piece",
+                      GP_SIZE(failure->available));
         gp_append(&text, ". ");
     }
-    gp_append(&text, "At its peak the process %s %s of the card's %s", memory->caching_allocator ? "had reserved, through a caching allocator," : "held",
+    gp_append(&text, "At its peak the process %s %s of the card's %s",
+              memory->caching_allocator ? "had reserved, through a caching allocator," : "held",
               GP_SIZE(memory->peak), GP_SIZE(memory->capacity));
     if (memory->device_peak > memory->peak + memory->capacity / 20)
         gp_append(&text, ", and %s was in use in all", GP_SIZE(memory->device_peak));
@@ -80,21 +95,29 @@ static char *describe(const struct gp_memory_use *memory)
 
 static double fullness_of(const struct gp_memory_use *memory)
 {
-    return memory->failures ? 1 : gp_ratio(GP_MAX(memory->peak, memory->device_peak), memory->capacity);
+    return memory->failures ? 1
+                            : gp_ratio(GP_MAX(memory->peak, memory->device_peak), memory->capacity);
 }
 
 void gp_rule_memory_capacity(const struct gp_analysis *analysis, gp_findings *findings)
 {
     const struct gp_device_use *worst = gp_verdict_out_of_memory(analysis);
     bool out = worst;
-    GP_EACH(device, analysis->devices)
-        if (!out && fullness_of(&(*device)->memory) >= (worst ? fullness_of(&worst->memory) : NEARLY_FULL))
+    GP_EACH (device, analysis->devices)
+        if (!out &&
+            fullness_of(&(*device)->memory) >= (worst ? fullness_of(&worst->memory) : NEARLY_FULL))
             worst = *device;
     if (!worst)
         return;
     const struct gp_memory_use *memory = &worst->memory;
-    *GP_ADD(*findings) = (struct gp_finding){
-        out ? "out-of-memory" : "memory-near-limit", out ? "Out of GPU memory" : "GPU memory is near its limit",
-        .failure = true, .basis = GP_MEASURED, .evidence = describe(memory), .advice = advise(analysis, memory),
-        .place = memory->failures ? memory->last_failure.place : memory->at_peak.count ? memory->at_peak.items[0].place : NULL};
+    *GP_ADD(*findings) =
+        (struct gp_finding){out ? "out-of-memory" : "memory-near-limit",
+                            out ? "Out of GPU memory" : "GPU memory is near its limit",
+                            .failure = true,
+                            .basis = GP_MEASURED,
+                            .evidence = describe(memory),
+                            .advice = advise(analysis, memory),
+                            .place = memory->failures        ? memory->last_failure.place
+                                     : memory->at_peak.count ? memory->at_peak.items[0].place
+                                                             : NULL};
 }

@@ -20,14 +20,15 @@ static const char *next_bound(const struct gp_analysis *analysis, enum gp_cost p
     return gp_class_names[gp_verdict_class(analysis, &after)];
 }
 
-struct gp_finding *gp_rule_propose(const struct gp_analysis *analysis, gp_findings *findings, const char *id,
-                                   const char *title, enum gp_cost part, uint64_t ns)
+struct gp_finding *gp_rule_propose(const struct gp_analysis *analysis, gp_findings *findings,
+                                   const char *id, const char *title, enum gp_cost part,
+                                   uint64_t ns)
 {
     if (!(gp_rule_share(analysis, ns) >= GP_WORTHWHILE))
         return NULL;
     struct gp_finding *finding = GP_ADD(*findings);
-    *finding = (struct gp_finding){id, title, .gain_ns = ns / analysis->devices.count, .basis = GP_MEASURED,
-                                   .next = next_bound(analysis, part, ns)};
+    *finding = (struct gp_finding){id, title, .gain_ns = ns / analysis->devices.count,
+                                   .basis = GP_MEASURED, .next = next_bound(analysis, part, ns)};
     return finding;
 }
 
@@ -47,7 +48,8 @@ struct gp_words gp_rule_rate(const struct gp_analysis *analysis, uint64_t count)
     double rate = gp_rule_share(analysis, count) * unit;
     struct gp_words words;
     if (rate >= 0.95 && rate < 1e18)
-        snprintf(words.text, sizeof words.text, "%.26s a %s", GP_NUMBER((uint64_t)(rate + 0.5)), steps ? "step" : "second");
+        snprintf(words.text, sizeof words.text, "%.26s a %s", GP_NUMBER((uint64_t)(rate + 0.5)),
+                 steps ? "step" : "second");
     else
         snprintf(words.text, sizeof words.text, "%.26s in all", GP_NUMBER(count));
     return words;
@@ -77,7 +79,7 @@ gp_findings gp_rules_run(const struct gp_analysis *analysis)
 
 void gp_findings_free(gp_findings *findings)
 {
-    GP_EACH(finding, *findings) {
+    GP_EACH (finding, *findings) {
         free(finding->evidence);
         free(finding->advice);
     }

@@ -45,10 +45,11 @@ void gp_findings_free(gp_findings *findings);
 GP_RULES(GP_X)
 #undef GP_X
 
-/* Adds a finding if taking `ns`, summed over the devices, out of `part` and then out of idle time is
- * worthwhile. Returns it for the rule to complete, or NULL. */
-struct gp_finding *gp_rule_propose(const struct gp_analysis *analysis, gp_findings *findings, const char *id,
-                                   const char *title, enum gp_cost part, uint64_t ns);
+/* Adds a finding if taking `ns`, summed over the devices, out of `part` and then out of idle time
+ * is worthwhile. Returns it for the rule to complete, or NULL. */
+struct gp_finding *gp_rule_propose(const struct gp_analysis *analysis, gp_findings *findings,
+                                   const char *id, const char *title, enum gp_cost part,
+                                   uint64_t ns);
 
 /* The place with the most of a cost, or NULL. */
 const struct gp_place *gp_rule_place(const struct gp_analysis *analysis, enum gp_cost cost);

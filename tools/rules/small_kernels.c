@@ -4,13 +4,18 @@
 void gp_rule_small_kernels(const struct gp_analysis *analysis, gp_findings *findings)
 {
     struct gp_tally unused = analysis->costs[GP_COST_SMALL_GRIDS];
-    struct gp_finding *finding = gp_rule_propose(analysis, findings, "small-kernels", "Small kernels in line on one stream", GP_PART_COMPUTE, unused.ns);
+    struct gp_finding *finding =
+        gp_rule_propose(analysis, findings, "small-kernels", "Small kernels in line on one stream",
+                        GP_PART_COMPUTE, unused.ns);
     if (!finding)
         return;
     finding->basis = GP_COMPUTED;
     finding->next = NULL; /* how they run side by side is not known until they do */
     finding->place = gp_rule_place(analysis, GP_COST_SMALL_GRIDS);
-    finding->evidence = gp_format("Kernels with blocks for half the SMs or fewer run alone, each behind another (%s), and leave %s of the SMs' time unused.",
-                                  gp_rule_rate(analysis, unused.count).text, GP_SHARE(gp_rule_share(analysis, unused.ns)));
-    finding->advice = gp_format("If they do not depend on one another, which a trace cannot show, launch them on several streams or as one batched kernel.");
+    finding->evidence = gp_format("Kernels with blocks for half the SMs or fewer run alone, each "
+                                  "behind another (%s), and leave %s of the SMs' time unused.",
+                                  gp_rule_rate(analysis, unused.count).text,
+                                  GP_SHARE(gp_rule_share(analysis, unused.ns)));
+    finding->advice = gp_format("If they do not depend on one another, which a trace cannot show, "
+                                "launch them on several streams or as one batched kernel.");
 }

@@ -10,9 +10,10 @@ void gp_rule_throttled(const struct gp_analysis *analysis, gp_findings *findings
 {
     double lost_ns = 0, worst_ns = 0;
     const struct gp_device_use *worst = NULL;
-    GP_EACH(each, analysis->devices) {
+    GP_EACH (each, analysis->devices) {
         const struct gp_readings *readings = &(*each)->readings;
-        double ns = (double)(*each)->steady.parts[GP_PART_COMPUTE] * (1 - gp_mean_of(readings->sm_mhz) / gp_mean_of(readings->max_sm_mhz));
+        double ns = (double)(*each)->steady.parts[GP_PART_COMPUTE] *
+                    (1 - gp_mean_of(readings->sm_mhz) / gp_mean_of(readings->max_sm_mhz));
         if (!(fmax(gp_mean_of(readings->hot), gp_mean_of(readings->slowed)) >= OFTEN) || !(ns > 0))
             continue;
         lost_ns += ns;
@@ -21,13 +22,20 @@ void gp_rule_throttled(const struct gp_analysis *analysis, gp_findings *findings
             worst = *each;
         }
     }
-    struct gp_finding *finding = worst ? gp_rule_propose(analysis, findings, "throttled", "The GPU's clock is throttled", GP_PART_COMPUTE, (uint64_t)lost_ns) : NULL;
+    struct gp_finding *finding =
+        worst ? gp_rule_propose(analysis, findings, "throttled", "The GPU's clock is throttled",
+                                GP_PART_COMPUTE, (uint64_t)lost_ns)
+              : NULL;
     if (!finding)
         return;
     const struct gp_readings *readings = &worst->readings;
     bool hot = gp_mean_of(readings->hot) >= OFTEN;
-    finding->evidence = gp_format("GPU %d ran at %.0f of %.0f MHz, with %s in %s of the readings.", (int)worst->limits.id,
-                                  gp_mean_of(readings->sm_mhz), gp_mean_of(readings->max_sm_mhz), hot ? "thermal throttling" : "a hardware slowdown",
+    finding->evidence = gp_format("GPU %d ran at %.0f of %.0f MHz, with %s in %s of the readings.",
+                                  (int)worst->limits.id, gp_mean_of(readings->sm_mhz),
+                                  gp_mean_of(readings->max_sm_mhz),
+                                  hot ? "thermal throttling" : "a hardware slowdown",
                                   GP_SHARE(gp_mean_of(hot ? readings->hot : readings->slowed)));
-    finding->advice = gp_format("This is the machine, not the program: have its %s checked, or run on another.", hot ? "cooling" : "power supply");
+    finding->advice =
+        gp_format("This is the machine, not the program: have its %s checked, or run on another.",
+                  hot ? "cooling" : "power supply");
 }

@@ -8,15 +8,18 @@ void gp_rule_tiny_copies(const struct gp_analysis *analysis, gp_findings *findin
 {
     struct gp_tally copies = analysis->costs[GP_COST_TINY_COPY];
     uint64_t operations = 0;
-    GP_EACH(device, analysis->devices)
+    GP_EACH (device, analysis->devices)
         operations += (*device)->steady_operations;
     if (!(gp_ratio(copies.count, operations) >= LEAST_SHARE_OF_OPERATIONS))
         return;
-    struct gp_finding *finding = gp_rule_propose(analysis, findings, "tiny-copies", "Many tiny copies", GP_PART_COPIES, copies.ns);
+    struct gp_finding *finding = gp_rule_propose(analysis, findings, "tiny-copies",
+                                                 "Many tiny copies", GP_PART_COPIES, copies.ns);
     if (!finding)
         return;
     finding->place = gp_rule_place(analysis, GP_COST_TINY_COPY);
-    finding->evidence = gp_format("Copies of 64 KiB or less (%s) and the gaps before them take %s of the time.",
-                                  gp_rule_rate(analysis, copies.count).text, GP_SHARE(gp_rule_share(analysis, copies.ns)));
-    finding->advice = gp_format("Gather the pieces in one pinned buffer and copy it once, or make the data on the GPU.");
+    finding->evidence = gp_format(
+        "Copies of 64 KiB or less (%s) and the gaps before them take %s of the time.",
+        gp_rule_rate(analysis, copies.count).text, GP_SHARE(gp_rule_share(analysis, copies.ns)));
+    finding->advice = gp_format(
+        "Gather the pieces in one pinned buffer and copy it once, or make the data on the GPU.");
 }

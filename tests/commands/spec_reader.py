@@ -1,0 +1,83 @@
+"""A reader of traces written from docs/format.md alone, which shares no code with the product."""
+
+import io
+import itertools
+import struct
+import subprocess
+
+GAP, LABEL, HEADER = 0x184D2A50, 0x184D2A51, 0x184D2A52
+
+
+def frames_of(data):
+    """(number, offset, size) of each data frame, oldest first."""
+    found, at = [], 0
+    while at < len(data):
+        magic, length = struct.unpack_from("<II", data, at)
+        assert magic in (GAP, LABEL, HEADER)
+        if magic == LABEL:
+            number, _first, _last, packed = struct.unpack_from("<QQQI", data, at + 8)
+            found.append((number, at + 8 + length, packed))
+            at += packed
+        at += 8 + length
+    return sorted(found)
+
+
+def varint(stream):
+    value = 0
+    for shift in itertools.count(0, 7):
+        (byte,) = stream.read(1)
+        value |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return value
+
+
+def read_table(stream, fields, texts):
+    rows = [{} for _ in range(varint(stream))]
+    for name, _, coding in (field.partition(":") for field in fields[: varint(stream)]):
+        column = io.BytesIO(stream.read(varint(stream)))
+        previous = 0
+        for row in rows:
+            value = varint(column) if column.getvalue() else 0
+            if coding == "delta":
+                value = previous = (previous + ((value >> 1) ^ -(value & 1))) % 2**64
+            elif coding == "end":
+                value += next(iter(row.values()))
+            row[name] = texts[value] if coding == "text" else value
+    return rows
+
+
+def read(path):
+    """Every row of every frame, by kind."""
+    data = path.read_bytes()
+    schema = [line.split() for line in data[56:4096].rstrip(b"\0").decode().splitlines()]
+    tables = {kind[1]: [] for kind in schema}
+    for _, offset, size in frames_of(data):
+        raw = subprocess.run(
+            ["zstd", "-dc"], input=data[offset : offset + size], capture_output=True, check=True
+        ).stdout
+        stream = io.BytesIO(raw)
+        sizes = [varint(stream) for _ in range(varint(stream))]
+        texts = [b"", *(stream.read(size) for size in sizes)]
+        while stream.tell() < len(raw):
+            _, name, _, _, *fields = schema[varint(stream)]
+            tables[name] += read_table(stream, fields, texts)
+    return tables
+
+
+def totals_of(path):
+    tables = read(path)
+    operations = sorted(
+        (row["start"], row["end"]) for kind in ("kernel", "copy", "fill") for row in tables[kind]
+    )
+    busy = until = 0
+    for start, end in operations:
+        busy += max(0, end - max(start, until))
+        until = max(until, end)
+    return {
+        "kernels": len(tables["kernel"]),
+        "kernel_ns": sum(row["end"] - row["start"] for row in tables["kernel"]),
+        "calls": len(tables["call"]),
+        "samples": len(tables["sample"]),
+        "busy_ns": busy,
+        "span_ns": until - operations[0][0],
+    }

@@ -1,0 +1,88 @@
+"""For hosts written in Python: NVTX, and a GPU whose work is whatever the host says it is.
+Times are microseconds from when the GPU was started."""
+
+import contextlib
+import ctypes
+import time
+from ctypes import c_char_p, c_int, c_uint8, c_uint32, c_uint64
+
+nvtx = ctypes.CDLL("libnvtx.so")
+nvtx.nvtxRangeStartA.restype = c_uint64
+nvtx.nvtxRangeEnd.argtypes = [c_uint64]
+UPLOAD, DOWNLOAD, PEER, FILL = 1, 2, 10, 0
+PAGEABLE, PINNED = 1, 2
+LAZY_LOADING, PROFILER = 5 << 16, 2 << 16
+
+
+@contextlib.contextmanager
+def span(name):
+    nvtx.nvtxRangePushA(name.encode() if isinstance(name, str) else name)
+    yield
+    nvtx.nvtxRangePop()
+
+
+class Gpu:
+    def __init__(self):
+        self.cupti = ctypes.CDLL("libcupti.so.13")
+        self.driver = ctypes.CDLL("libcuda.so.1")
+        self.cupti.standin_call.argtypes = [c_char_p, c_uint64, c_uint64, c_uint32, c_uint64]
+        self.cupti.standin_kernel.argtypes = [
+            c_uint32,
+            c_char_p,
+            c_uint64,
+            c_uint64,
+            c_uint32,
+            c_uint32,
+            c_int,
+            c_int,
+        ]
+        self.cupti.standin_copy.argtypes = [
+            c_uint32,
+            c_uint8,
+            c_uint8,
+            c_uint64,
+            c_uint64,
+            c_uint64,
+            c_uint32,
+        ]
+        self.cupti.standin_memory.argtypes = [c_uint32, c_int, c_uint64, c_uint64, c_uint64]
+        self.cupti.standin_overhead.argtypes = [c_uint32, c_uint64, c_uint64]
+        self.driver.standin_start()
+        self.origin = time.time_ns()
+
+    def at(self, us):
+        return self.origin + round(us * 1000)
+
+    def now(self):
+        return (time.time_ns() - self.origin) / 1000
+
+    def call(self, name, start, end, result=0, size=0):
+        return self.cupti.standin_call(name.encode(), self.at(start), self.at(end), result, size)
+
+    def kernel(
+        self, start, end, name=b"kernel", launch=None, stream=7, device=0, blocks=10560, shared=0
+    ):
+        """Launched just before it starts, unless `launch` gives the call."""
+        launch = self.call("cudaLaunchKernel", start - 5, start - 1) if launch is None else launch
+        self.cupti.standin_kernel(
+            launch, name, self.at(start), self.at(end), stream, device, blocks, shared
+        )
+
+    def copy(self, start, end, kind, memory, size, stream=7):
+        launch = self.call("cudaMemcpyAsync", start - 5, start - 1)
+        self.cupti.standin_copy(launch, kind, memory, size, self.at(start), self.at(end), stream)
+
+    def memory(self, when, address, size, release=False):
+        call = self.call("cudaFree" if release else "cudaMalloc", when - 1, when + 1, size=size)
+        self.cupti.standin_memory(call, release, address, size, self.at(when))
+
+    def overhead(self, kind, start, end):
+        self.cupti.standin_overhead(kind, self.at(start), self.at(end))
+
+    def busy(self, seconds, name=b"kernel", devices=(0,), blocks=10560):
+        """Back-to-back kernels of a millisecond, in real time."""
+        start = self.now()
+        for at in range(round(start), round(start + seconds * 1e6), 1000):
+            time.sleep(max(0, at + 1000 - self.now()) / 1e6)
+            for device in devices:
+                self.kernel(at, at + 999, name, device=device, blocks=blocks)

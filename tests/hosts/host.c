@@ -1,0 +1,140 @@
+/* A host program with a scenario for each name, built with the sanitizers too. */
+#include "../standin/standin.h"
+
+#include <errno.h>
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static long count;
+
+static uint64_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static void *work(void *unused)
+{
+    for (long i = 0; i != count; i++) {
+        nvtxRangePushA("work");
+        uint64_t start = now();
+        standin_kernel(standin_call("cudaLaunchKernel", start, start + 10, 0, 0), "_Z4workv",
+                       start + 20, start + 30, 7, 0, 1000, 0);
+        nvtxRangePop();
+        if (i % 50 == 49)
+            usleep(5000);
+    }
+    return unused;
+}
+
+/* With a negative count the threads never end, and the program exits under them. */
+static void threads(void)
+{
+    pthread_t all[8];
+    standin_start();
+    nvtxInitialize(NULL); /* NVTX's own first call races with other threads' calls */
+    for (int i = 0; i < 8; i++)
+        pthread_create(&all[i], NULL, work, NULL);
+    for (int i = 0; i < 8; i++)
+        count < 0 ? pthread_detach(all[i]) : pthread_join(all[i], NULL);
+    usleep(count < 0 ? 300000 : 0);
+}
+
+/* Numbered ranges whose names do not compress, inside one range that stays open. */
+static void flood(void)
+{
+    nvtxRangePushA("outer");
+    uint64_t noise = 1;
+    for (long i = 0; i != count; i++) {
+        char name[64];
+        noise = noise * 6364136223846793005u + 1;
+        snprintf(name, sizeof name, "%ld %016lx", i, noise);
+        nvtxRangePushA(name);
+        nvtxRangePop();
+        if (i % 500 == 499)
+            usleep(2000);
+    }
+    nvtxRangePop();
+}
+
+static void every_form(void)
+{
+    nvtxNameOsThreadW((uint32_t)getpid(), L"maîn");
+    nvtxDomainHandle_t domain = nvtxDomainCreateW(L"dom");
+    nvtxDomainNameCategoryA(domain, 3, "third");
+    nvtxEventAttributes_t event = {NVTX_VERSION,
+                                   NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                   .category = 3,
+                                   .payloadType = NVTX_PAYLOAD_TYPE_INT32,
+                                   .payload.iValue = -5,
+                                   .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
+                                   .message.registered =
+                                       nvtxDomainRegisterStringA(domain, "registered")};
+    int depths[] = {nvtxRangePushA("outer"), nvtxRangePushW(L"wide é€"),
+                    nvtxDomainRangePushEx(domain, &event)};
+    event.payloadType = NVTX_PAYLOAD_TYPE_FLOAT;
+    event.payload.fValue = 1.5f;
+    nvtxDomainMarkEx(domain, &event);
+    printf("%d %d %d", depths[0], depths[1], depths[2]);
+    printf(" %d", nvtxDomainRangePop(domain));
+    printf(" %d", nvtxRangePop());
+    printf(" %d", nvtxRangePop());
+    printf(" %d\n", nvtxRangePop());
+    nvtxRangeEnd(nvtxRangeStartA("started"));
+    nvtxMarkA(NULL);
+}
+
+static void forks(void)
+{
+    nvtxRangePushA("parent");
+    for (int i = 0; i < count; i++) {
+        if (!fork()) {
+            nvtxRangePushA("child");
+            nvtxRangePop();
+            exit(0);
+        }
+    }
+    while (wait(NULL) > 0)
+        continue;
+    nvtxRangePop();
+}
+
+static inline __attribute__((always_inline)) uint32_t allocate(uint64_t time)
+{
+    return standin_call("cudaMalloc", time, time + 1000, 2,
+                        (uint64_t)100 << 30); /* the call site */
+}
+
+int main(int argc, char **argv)
+{
+    const char *scenario = argv[1];
+    count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+    if (!strcmp(scenario, "threads")) {
+        threads();
+    } else if (!strcmp(scenario, "flood")) {
+        flood();
+    } else if (!strcmp(scenario, "forms")) {
+        every_form();
+    } else if (!strcmp(scenario, "forks")) {
+        forks();
+    } else if (!strcmp(scenario, "site")) {
+        standin_start();
+        allocate(now());
+    } else if (!strcmp(scenario, "main-ends-first")) {
+        nvtxMarkA("mark");
+        pthread_exit(NULL);
+    } else if (!strcmp(scenario, "errno")) {
+        errno = EDOM;
+        nvtxRangePushA("range");
+        nvtxRangePop();
+        return errno != EDOM;
+    }
+    return 0;
+}

@@ -1,0 +1,66 @@
+/* The stand-in's PM sampler. Every sample has DRAM at 90% of its peak and all else at 20%. */
+#include "standin.h"
+
+#include <cupti_pmsampling.h>
+#include <cupti_profiler_host.h>
+#include <cupti_profiler_target.h>
+#include <cupti_target.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static uint64_t started, stopped, interval;
+
+static uint64_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static void note(const char *what, size_t device)
+{
+    FILE *log = getenv("STANDIN_LOG") ? fopen(getenv("STANDIN_LOG"), "a") : NULL;
+    if (log) {
+        fprintf(log, "%s %zu\n", what, device);
+        fclose(log);
+    }
+}
+
+static void evaluate(CUpti_Profiler_Host_EvaluateToGpuValues_Params *p)
+{
+    for (size_t i = 0; i < p->numMetrics; i++)
+        p->pMetricValues[i] = strstr(p->ppMetricNames[i], "dram") ? 90 : 20;
+}
+
+#define STEP(function, type, action)               \
+    CUptiResult function(CUpti_##type##_Params *p) \
+    {                                              \
+        MAY_FAIL();                                \
+        action;                                    \
+        return CUPTI_SUCCESS;                      \
+    }
+
+/* clang-format off */
+STEP(cuptiProfilerInitialize, Profiler_Initialize, )
+STEP(cuptiDeviceGetChipName, Device_GetChipName, p->pChipName = getenv("STANDIN_CHIP") ? getenv("STANDIN_CHIP") : "GH100")
+STEP(cuptiProfilerHostInitialize, Profiler_Host_Initialize, )
+STEP(cuptiProfilerHostConfigAddMetrics, Profiler_Host_ConfigAddMetrics, )
+STEP(cuptiProfilerHostGetConfigImageSize, Profiler_Host_GetConfigImageSize, p->configImageSize = 1)
+STEP(cuptiProfilerHostGetConfigImage, Profiler_Host_GetConfigImage, )
+STEP(cuptiProfilerHostGetNumOfPasses, Profiler_Host_GetNumOfPasses, p->numOfPasses = 1)
+STEP(cuptiProfilerHostEvaluateToGpuValues, Profiler_Host_EvaluateToGpuValues, evaluate(p))
+STEP(cuptiPmSamplingEnable, PmSampling_Enable, note("take", p->deviceIndex); p->pPmSamplingObject = (void *)(p->deviceIndex + 1))
+STEP(cuptiPmSamplingDisable, PmSampling_Disable, note("give", (size_t)p->pPmSamplingObject - 1))
+STEP(cuptiPmSamplingSetConfig, PmSampling_SetConfig, interval = p->samplingInterval)
+STEP(cuptiPmSamplingGetCounterDataSize, PmSampling_GetCounterDataSize, p->counterDataSize = p->maxSamples)
+STEP(cuptiPmSamplingCounterDataImageInitialize, PmSampling_CounterDataImage_Initialize, )
+STEP(cuptiPmSamplingStart, PmSampling_Start, started = now())
+STEP(cuptiPmSamplingStop, PmSampling_Stop, stopped = now())
+STEP(cuptiPmSamplingDecodeData, PmSampling_DecodeData, )
+STEP(cuptiPmSamplingGetCounterDataInfo, PmSampling_GetCounterDataInfo,
+     p->numCompletedSamples = (stopped - started) / interval < p->counterDataImageSize ? (stopped - started) / interval : p->counterDataImageSize)
+STEP(cuptiPmSamplingCounterDataGetSampleInfo, PmSampling_CounterData_GetSampleInfo,
+     p->startTimestamp = started + p->sampleIndex * interval; p->endTimestamp = p->startTimestamp + interval)
+/* clang-format on */

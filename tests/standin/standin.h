@@ -1,0 +1,45 @@
+/* A stand-in for CUPTI and the driver, so that the recorder can be tested without a GPU. It holds
+ * what we believe of them, and proves nothing about hardware.
+ *
+ * It delivers only what was enabled, late and out of order. A host makes things happen with the
+ * functions below, giving wall-clock times. These variables steer it:
+ *   STANDIN_FAIL=function[:code]   that CUPTI function fails
+ *   STANDIN_VERSION=N              what cuptiGetVersion() says
+ *   STANDIN_CHIP=name              the chip, GH100 unless set
+ *   STANDIN_LOG=path               gets a line when the counters are taken or given back */
+#ifndef STANDIN_H
+#define STANDIN_H
+
+#include <stdint.h>
+
+/* As cuInit and the first context would. */
+void standin_start(void);
+
+/* Returns the call's correlation id. `bytes` is its second argument. */
+uint32_t standin_call(const char *name, uint64_t start, uint64_t end, uint32_t result,
+                      uint64_t bytes);
+
+void standin_kernel(uint32_t correlation, const char *name, uint64_t start, uint64_t end,
+                    uint32_t stream, uint32_t device, int blocks, int shared);
+
+/* `kind` and `memory` are CUPTI's; a `kind` of 0 is a fill. */
+void standin_copy(uint32_t correlation, uint8_t kind, uint8_t memory, uint64_t bytes,
+                  uint64_t start, uint64_t end, uint32_t stream);
+
+void standin_memory(uint32_t correlation, int release, uint64_t address, uint64_t bytes,
+                    uint64_t time);
+void standin_overhead(uint32_t kind, uint64_t start, uint64_t end);
+void standin_drop(uint32_t count);
+
+/* Among the stand-in's own files. */
+int standin_failure(const char *function);
+void standin_context_created(uint32_t device);
+
+#define MAY_FAIL()                               \
+    do {                                         \
+        int failure = standin_failure(__func__); \
+        if (failure)                             \
+            return (CUptiResult)failure;         \
+    } while (0)
+
+#endif
