@@ -67,10 +67,10 @@ class Worker:
 
 
 def find_nsys() -> str:
-    found = shutil.which("nsys") or next(Path("/opt/nvidia").glob("**/target-linux-*/nsys"), None)
-    if not found:
-        sys.exit("nsys is neither on the path nor under /opt/nvidia")
-    return str(found)
+    found = [shutil.which("nsys"), *Path("/opt/nvidia").glob("**/target-linux-*/nsys")]
+    for path in filter(None, found):
+        return str(path)
+    sys.exit("nsys is neither on the path nor under /opt/nvidia")
 
 
 def start(tool: str, command: list[str], trace: Path) -> Worker:

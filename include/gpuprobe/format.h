@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "these structs are written as they are");
 
@@ -52,9 +53,11 @@ struct gp_label {
 /* FNV-1a over the label up to `check`. */
 static inline uint32_t gp_label_check(const struct gp_label *label)
 {
+    uint8_t bytes[offsetof(struct gp_label, check)];
+    memcpy(bytes, label, sizeof bytes);
     uint32_t hash = 2166136261u;
-    for (size_t i = 0; i < offsetof(struct gp_label, check); i++)
-        hash = (hash ^ ((const uint8_t *)label)[i]) * 16777619u;
+    for (size_t i = 0; i < sizeof bytes; i++)
+        hash = (hash ^ bytes[i]) * 16777619u;
     return hash;
 }
 

@@ -215,7 +215,8 @@ void gp_counters_start(void (*loaded)(void))
 void gp_counters_context(uint32_t id, bool created)
 {
     struct device *device = &devices[id];
-    if ((device->contexts += created ? 1 : -1) > 0 || !worker.started)
+    device->contexts += created ? 1 : -1;
+    if (device->contexts > 0 || !worker.started)
         return;
     /* The sampler must let go before the driver tears down the device's last context. */
     gp_worker_wake(&worker);

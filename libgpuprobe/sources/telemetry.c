@@ -34,9 +34,9 @@ enum { SLOW_EVERY = 5 };
 
 struct device {
     nvmlDevice_t handle;
-    bool looked_up, has_previous;
     nvmlGpmSample_t gpm[2];
     unsigned readings;
+    bool looked_up, has_previous;
     uint64_t limit_mw, max_sm_mhz, processes;
 };
 

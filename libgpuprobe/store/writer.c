@@ -163,14 +163,13 @@ void gp_post(enum gp_kind kind, const void *record)
     if (!gp_writer_running())
         return;
     const struct gp_schema *schema = &gp_schemas[kind];
-    const uint64_t *values = record;
     const char *texts[GP_MAX_FIELDS] = {0};
     uint64_t head[1 + GP_MAX_FIELDS] = {kind};
     size_t head_size = (1 + schema->count) * sizeof *head, size = head_size;
+    memcpy(head + 1, record, schema->count * sizeof *head);
     for (unsigned i = 0; i < schema->count; i++) {
-        head[1 + i] = values[i];
-        if (schema->fields[i].coding == GP_TEXT && values[i]) {
-            texts[i] = (const char *)(uintptr_t)values[i];
+        if (schema->fields[i].coding == GP_TEXT && head[1 + i]) {
+            texts[i] = (const char *)(uintptr_t)head[1 + i];
             size += head[1 + i] = strnlen(texts[i], GP_MESSAGE_MAX - size);
         }
     }

@@ -7,9 +7,7 @@ BATCHES = 40
 
 
 def build(fixed: bool = False) -> harness.Step:
-    batch, weights = (
-        torch.randn(4096, 4096, device="cuda", dtype=torch.bfloat16) for _ in range(2)
-    )
+    batch, weights = torch.randn(2, 4096, 4096, device="cuda", dtype=torch.bfloat16)
 
     def step() -> float:
         total: torch.Tensor | float = 0.0

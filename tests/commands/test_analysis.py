@@ -204,6 +204,7 @@ def test_declared_work_gives_mfu_and_mbu(shell):
 def test_memory_peak_growth_and_a_failure_that_the_job_outlives(shell):
     shell.python("""
         gpu = Gpu()
+        gpu.origin += 10**9  # so that each stack, which has a real time, comes before its call
         gpu.memory(100, 1 << 40, 60 << 30)
         gpu.call("cudaMalloc", 200, 210, result=2, size=30 << 30)
         gpu.memory(300, 1 << 40, 60 << 30, release=True)
@@ -228,7 +229,7 @@ def test_memory_peak_growth_and_a_failure_that_the_job_outlives(shell):
 
 def test_a_failure_with_enough_free_is_not_called_full(shell):
     shell.python(
-        "gpu = Gpu(); time.sleep(0.6); gpu.call('cudaMalloc', gpu.now(), gpu.now(), result=2, size=8 << 30)",
+        "gpu = Gpu(); time.sleep(0.6); gpu.call('cudaMalloc', gpu.now() + 1e5, gpu.now() + 2e5, result=2, size=8 << 30)",
         GPUPROBE_TELEMETRY="on",
     )
     (finding,) = shell.report()["findings"]
@@ -299,7 +300,7 @@ def test_a_python_call_site_skips_libraries(shell, python):
     library = shell.folder / "site-packages"
     library.mkdir()
     (library / "framework.py").write_text(
-        "import ctypes\ndef allocate(gpu):\n    return list(map(lambda _: gpu.cupti.standin_call(b'cudaMalloc', gpu.at(1), gpu.at(2), 2, 5), [0]))"
+        "import ctypes\ndef allocate(gpu):\n    return list(map(lambda _: gpu.cupti.standin_call(b'cudaMalloc', gpu.at(1e6), gpu.at(2e6), 2, 5), [0]))"
     )
     script = shell.folder / "trainé漢.py"
     script.write_text(

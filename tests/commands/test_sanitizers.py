@@ -55,6 +55,8 @@ def test_the_recorder_in_a_host(shell, scenario, build):
         NVTX_INJECTION64_PATH=library,
         CUDA_INJECTION64_PATH=library,
         LD_LIBRARY_PATH=BUILDS[build] / "tests",
+        # libunwind cleans up after an ending thread once TSan has, which crashes TSan.
+        GPUPROBE_STACKS="none" if (build, scenario) == ("tsan", "threads 3000") else "sampled",
         GPUPROBE_RING_SIZE="1M" if "flood" in scenario else "64M",
         **STRICT,
     )

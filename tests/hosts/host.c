@@ -126,7 +126,7 @@ int main(int argc, char **argv)
         forks();
     } else if (!strcmp(scenario, "site")) {
         standin_start();
-        allocate(now());
+        allocate(now() + 1000000000);
     } else if (!strcmp(scenario, "main-ends-first")) {
         nvtxMarkA("mark");
         pthread_exit(NULL);

@@ -218,8 +218,8 @@ CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_t
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
     MAY_FAIL();
-    *version = getenv("STANDIN_VERSION") ? (uint32_t)strtol(getenv("STANDIN_VERSION"), NULL, 10)
-                                         : CUPTI_API_VERSION;
+    const char *given = getenv("STANDIN_VERSION");
+    *version = given ? (uint32_t)strtol(given, NULL, 10) : CUPTI_API_VERSION;
     return CUPTI_SUCCESS;
 }
 

@@ -119,7 +119,8 @@ static char *explain_idle(const struct gp_analysis *analysis, enum gp_class clas
         in_graphs += (*row)->graph_launches;
     }
     if (cause == GP_IDLE_LAUNCH && operations)
-        gp_append(&text, " The mean operation takes %s%s.", GP_TIME(GP_BUSY(split) / operations),
+        gp_append(&text, " The mean operation takes %s%s.",
+                  GP_TIME(gp_ratio(GP_BUSY(split), operations)),
                   in_graphs > launches / 2
                       ? ", so even in a CUDA graph the gaps count; only fusing kernels removes them"
                       : "");

@@ -2,12 +2,25 @@
 
 #include "base/error.h"
 
+#include <stdint.h>
 #include <stdio.h>
 
 void gp_out_of_memory(void)
 {
     fputs("gpuprobe: out of memory\n", stderr);
     _Exit(GP_EXIT_BAD_INPUT);
+}
+
+unsigned gp_hash_key(const void *key, size_t size)
+{
+    uint64_t hash = size;
+    for (size_t at = 0; at < size; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)key + at, GP_MIN(size - at, sizeof word));
+        hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+        hash ^= hash >> 32;
+    }
+    return (unsigned)(hash * UINT64_C(0x9E3779B97F4A7C15) >> 32);
 }
 
 void *gp_allocate(size_t count, size_t size)

@@ -8,6 +8,10 @@
 
 _Noreturn void gp_out_of_memory(void);
 
+/* uthash's own takes a byte at a time, and most of our keys are words. */
+unsigned gp_hash_key(const void *key, size_t size);
+
+#define HASH_FUNCTION(key, size, hash) ((hash) = gp_hash_key(key, size))
 #define uthash_fatal(message) gp_out_of_memory()
 #include <uthash.h>
 

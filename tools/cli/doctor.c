@@ -57,7 +57,7 @@ static bool record_trial(const char *library, const char *trace)
         setenv("GPUPROBE_OUTPUT", trace, true);
         dup2(open("/dev/null", O_WRONLY), STDERR_FILENO); /* what it would say is in the trace */
         alarm(PATIENCE_SECONDS);
-        exit(start_cuda());
+        exit((int)start_cuda());
     }
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) < 0 || !WIFEXITED(status))

@@ -83,17 +83,18 @@ static bool take_work(struct gp_options *options, char *text, bool flops)
     return true;
 }
 
-static bool take_format(struct request *request, const char *name, const char *extension)
+/* By its name, or by its extension with the dot. */
+static bool take_format(struct request *request, const char *word)
 {
     char *names = NULL;
+    request->format = NULL;
     for (size_t i = 0; i < GP_COUNT(formats); i++) {
         gp_append(&names, "%s%s (%s)", i ? ", " : "", formats[i].name, formats[i].extension);
-        if (!strcasecmp(name ? name : extension, name ? formats[i].name : formats[i].extension))
+        if (!strcasecmp(word, formats[i].name) || !strcasecmp(word, formats[i].extension))
             request->format = &formats[i];
     }
     if (!request->format)
-        gp_error("there is no format \"%s\"; give --format one of %s.", name ? name : extension,
-                 names);
+        gp_error("there is no format \"%s\"; give --format one of %s.", word, names);
     free(names);
     return request->format;
 }
@@ -107,8 +108,7 @@ static bool take(struct request *request, int key, char *text)
         gp_append((char **)&request->report.views, "%s,", text);
         return gp_views_are_known(text);
     case 'f':
-        request->format = NULL;
-        return take_format(request, text, NULL);
+        return take_format(request, text);
     case 'o':
         return (request->output = text);
     case TOP:
@@ -181,7 +181,7 @@ static bool check(struct request *request)
     const char *extension = request->output ? strrchr(basename(request->output), '.') : NULL;
     if (request->output && gp_input_recognised(request->output))
         return gp_error("%s is a trace, and -o would replace it.", request->output);
-    if (!request->format && !take_format(request, extension ? NULL : "text", extension))
+    if (!request->format && !take_format(request, extension ? extension : "text"))
         return false;
     if (options->from >= options->to)
         return gp_error("--to must come after --from.");

@@ -66,7 +66,8 @@ void gp_merge_until(struct gp_merge *merge, uint64_t time)
         } else {
             merge->held_bytes -= (size_t)(top->end - top->values) * sizeof(uint64_t);
             free(top->values);
-            *top = top[--merge->heap.count];
+            top->values = NULL;
+            swap(top, &top[--merge->heap.count]);
         }
         sift_down(top, merge->heap.count);
     }

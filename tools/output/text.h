@@ -5,10 +5,11 @@
 #include "output/report.h"
 
 /* X(name): `--view name` is written by gp_view_name(). */
-#define GP_VIEWS(X)                                                                               \
-    X(summary)                                                                                    \
-    X(findings) X(timeline) X(idle) X(steps) X(kernels) X(bounds) X(occupancy) X(calls) X(copies) \
-        X(ranges) X(memory) X(threads) X(gpu) X(run)
+/* clang-format off */
+#define GP_VIEWS(X)                                                                            \
+    X(summary) X(findings) X(timeline) X(idle) X(steps) X(kernels) X(bounds) X(occupancy)      \
+    X(calls) X(copies) X(ranges) X(memory) X(threads) X(gpu) X(run)
+/* clang-format on */
 
 #define GP_X(name) void gp_view_##name(const struct gp_report *report);
 GP_VIEWS(GP_X)

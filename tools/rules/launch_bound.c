@@ -17,8 +17,8 @@ void gp_rule_launch_bound(const struct gp_analysis *analysis, gp_findings *findi
     finding->place = gp_rule_place(analysis, GP_COST_EAGER_LAUNCH);
     finding->evidence =
         gp_format("The GPU waits for a launch %s of the time, in gaps of %s on average (%s).",
-                  GP_SHARE(gp_rule_share(analysis, gaps.ns)), GP_TIME(gaps.ns / gaps.count),
-                  gp_rule_rate(analysis, gaps.count).text);
+                  GP_SHARE(gp_rule_share(analysis, gaps.ns)),
+                  GP_TIME(gp_ratio(gaps.ns, gaps.count)), gp_rule_rate(analysis, gaps.count).text);
     finding->advice = gp_format(
         "%s", gp_rule_is_python(analysis)
                   ? "Replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") "
