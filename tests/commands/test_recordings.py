@@ -178,7 +178,7 @@ def test_a_training_job(shell):
     )
     assert report["steps"]["max_ns"] < 45e6 < ranges["step"]["max_ns"]  # the first step is warm-up
     assert report["devices"][0]["memory"]["caching_allocator"]
-    assert report["trust"]["bytes"] <= 6 * report["trust"]["events"]
+    assert report["trust"]["bytes"] <= 5 * report["trust"]["events"]
     names = {row["name"]: row["short_name"] for row in report["kernels"]}
     assert len(set(names.values())) == len(names)
     assert "vectorized_elementwise_kernel<CUDAFunctor_add, BFloat16>" in names.values()

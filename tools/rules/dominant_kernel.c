@@ -58,10 +58,7 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_findings *fi
     finding->subject = row->name;
     finding->basis = row->basis;
     finding->place = row->place;
-    finding->next =
-        row->basis != GP_MEASURED
-            ? NULL
-            : gp_class_names[row->compute > row->memory ? GP_CLASS_COMPUTE : GP_CLASS_BANDWIDTH];
+    finding->next = gp_rule_ceiling(row);
     finding->evidence =
         gp_format("%s takes %s of the time", row->name, GP_SHARE(gp_rule_share(analysis, top.ns)));
     if (row->basis == GP_MEASURED)

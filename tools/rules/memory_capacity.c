@@ -114,6 +114,7 @@ void gp_rule_memory_capacity(const struct gp_analysis *analysis, gp_findings *fi
         (struct gp_finding){out ? "out-of-memory" : "memory-near-limit",
                             out ? "Out of GPU memory" : "GPU memory is near its limit",
                             .failure = true,
+                            .next = gp_class_names[gp_verdict_class(analysis, &analysis->steady)],
                             .basis = GP_MEASURED,
                             .evidence = describe(memory),
                             .advice = advise(analysis, memory),

@@ -55,6 +55,13 @@ struct gp_words gp_rule_rate(const struct gp_analysis *analysis, uint64_t count)
     return words;
 }
 
+const char *gp_rule_ceiling(const struct gp_kernel_row *row)
+{
+    if (row->basis != GP_MEASURED)
+        return NULL;
+    return gp_class_names[row->compute > row->memory ? GP_CLASS_COMPUTE : GP_CLASS_BANDWIDTH];
+}
+
 bool gp_rule_is_python(const struct gp_analysis *analysis)
 {
     return gp_process_meta(analysis, analysis->processes.items[0], "python");

@@ -60,6 +60,9 @@ double gp_rule_share(const struct gp_analysis *analysis, uint64_t ns);
 /* A count as "40 a step", or as "1,200 a second" where no step is known. */
 struct gp_words gp_rule_rate(const struct gp_analysis *analysis, uint64_t count);
 
+/* The class of the ceiling that a kernel would reach first, or NULL without counters. */
+const char *gp_rule_ceiling(const struct gp_kernel_row *row);
+
 bool gp_rule_is_python(const struct gp_analysis *analysis);
 
 #endif
