@@ -113,20 +113,12 @@ static const char *parse_choice(const char *text, const char *words, gp_setting_
     return place < 0 ? words : NULL;
 }
 
-/* Without the blanks, line ends and quotes that env files and job scripts leave round a value. */
 static const char *value_of(const char *variable, const char *fallback, char *buffer, size_t size)
 {
     const char *text = getenv(variable);
     if (!text)
         return fallback;
-    text += strspn(text, " \t\r\n");
-    size_t length = strlen(text);
-    while (length && strchr(" \t\r\n", text[length - 1]))
-        length--;
-    if (length >= 2 && strchr("\"'", *text) && text[length - 1] == *text) {
-        text++;
-        length -= 2;
-    }
+    size_t length = gp_setting_trim(&text);
     if (length >= size)
         gp_message("%s is longer than %zu bytes, and is ignored.", variable, size - 1);
     if (!length || length >= size)

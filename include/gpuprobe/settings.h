@@ -2,6 +2,8 @@
 #ifndef GPUPROBE_SETTINGS_H
 #define GPUPROBE_SETTINGS_H
 
+#include <string.h>
+
 /* clang-format off */
 
 /* S(NAME, field, type, flag, argument, default, help). A choice's argument lists its words. */
@@ -30,5 +32,19 @@
 
 /* Set by `gpuprobe run`, or by the first process that records, for its children. */
 #define GP_RUN_VARIABLE "GPUPROBE_RUN_ID"
+
+/* Moves `*text` past the blanks, line ends and quotes that env files and job scripts leave round a
+ * value, and returns the length of what is left. */
+static inline size_t gp_setting_trim(const char **text)
+{
+    *text += strspn(*text, " \t\r\n");
+    size_t length = strlen(*text);
+    while (length && strchr(" \t\r\n", (*text)[length - 1]))
+        length--;
+    if (length < 2 || !strchr("\"'", **text) || (*text)[length - 1] != **text)
+        return length;
+    ++*text;
+    return length - 2;
+}
 
 #endif

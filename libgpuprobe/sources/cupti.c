@@ -126,8 +126,9 @@ bool gp_cupti_load(void)
                        path, missing);
         return false;
     }
-    if (gp_cupti.cuptiGetVersion(&gp_cupti.version) || gp_cupti.version < GP_CUPTI_12_1 ||
-        gp_cupti.version >= GP_CUPTI_14_0) {
+    if (!gp_cupti_vital(gp_cupti.cuptiGetVersion(&gp_cupti.version), "cuptiGetVersion"))
+        return false;
+    if (gp_cupti.version < GP_CUPTI_12_1 || gp_cupti.version >= GP_CUPTI_14_0) {
         gp_post_notice("tracing", true,
                        "the GPU is not traced: %s has API version %u, whose records are not known. "
                        "Set GPUPROBE_CUPTI to a libcupti of CUDA 12.1 to 13.x.",

@@ -102,6 +102,7 @@ def test_the_trace_holds_the_runs_metadata_and_no_other_variable(shell):
         ),
         ({"STANDIN_FAIL": "cuptiSetThreadIdType"}, "cuptiSetThreadIdType failed"),
         ({"STANDIN_FAIL": "cuptiActivityEnable"}, "cuptiActivityEnable failed"),
+        ({"STANDIN_FAIL": "cuptiGetVersion"}, "cuptiGetVersion failed"),
         ({"STANDIN_VERSION": 17}, "version 17"),
         ({"STANDIN_VERSION": 140000}, "version 140000"),
         ({"GPUPROBE_CUPTI": "/nowhere/libcupti.so"}, "GPUPROBE_CUPTI cannot be loaded"),
@@ -238,6 +239,11 @@ def test_run_has_a_flag_for_each_setting_and_finds_the_trace_after_a_chdir(shell
     (trace,) = shell.folder.rglob("t-*.zst")
     assert str(trace) in done.err
     assert shell.report(trace)["processes"][0]["meta"]["labels"] == "a=b"
+
+
+def test_run_takes_a_path_as_an_env_file_leaves_it(shell):
+    done = shell.run(GPUPROBE, "run", FIXTURES / "host", "forms", GPUPROBE_OUTPUT='"my run.zst"\r')
+    assert shell.traces() == ["my run.zst"] and "Verdict" in done.err
 
 
 def test_the_doctor(shell):

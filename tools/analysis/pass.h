@@ -102,7 +102,6 @@ struct gp_pass {
         uint64_t steady_from, steady_to;
         struct gp_host_thread *threads, *recent_thread;
         GP_LIST(struct gp_host_thread *) threads_in_ranges;
-        uint64_t in_ranges_since;
         uint32_t selection, selected_ranges;
         GP_LIST(struct gp_device_state *) devices;
         GP_LIST(struct gp_stream_use *) stream_of_id;

@@ -118,10 +118,6 @@ static void close_range(struct gp_pass *pass, struct gp_host_thread *thread, siz
     GP_EACH (other, walk->threads_in_ranges)
         if (*other == thread)
             *other = walk->threads_in_ranges.items[--walk->threads_in_ranges.count];
-    if (!walk->threads_in_ranges.count)
-        walk->process->in_regions_ns +=
-            gp_overlap(GP_MAX(walk->in_ranges_since, walk->process->begin), time,
-                       pass->analysis->from, pass->analysis->to);
 }
 
 /* Closes what the thread has pushed in the domain at this depth or deeper. A push or a pop carries
@@ -160,11 +156,8 @@ static void open_range(struct gp_pass *pass, struct gp_host_thread *thread,
         return;
     }
     settle(pass, thread, event->time);
-    if (!thread->ranges.count) {
-        if (!walk->threads_in_ranges.count)
-            walk->in_ranges_since = event->time;
+    if (!thread->ranges.count)
         *GP_ADD(walk->threads_in_ranges) = thread;
-    }
 
     /* Started ranges may overlap without nesting, so none is the parent of another. */
     struct gp_region *parent = NULL;

@@ -236,7 +236,7 @@ struct gp_process {
     bool repeats; /* if not, the steady state is simply the whole run */
     enum gp_step_source step_source;
     uint64_t step_key, step_name, step_thread, step_estimate, step_count;
-    uint64_t launches, last_kernel, in_regions_ns;
+    uint64_t launches, last_kernel;
     GP_LIST(struct gp_local_total) local_totals;
 };
 

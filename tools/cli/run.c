@@ -74,8 +74,9 @@ static bool inject(const char *run)
  * for glob() that takes in every file that the run may write. */
 static char *anchor_output(void)
 {
-    const char *given = getenv(variables[SETTING_OUTPUT]), *home = getenv("HOME");
-    given = given && *given ? given : "trace.zst";
+    const char *set = getenv(variables[SETTING_OUTPUT]), *home = getenv("HOME");
+    size_t length = set ? gp_setting_trim(&set) : 0;
+    char *given = length ? gp_format("%.*s", (int)length, set) : gp_format("trace.zst");
     char *here = get_current_dir_name(), *path = NULL, *pattern = gp_format("%s", "");
     bool tilde = home && !strncmp(given, "~/", 2);
     for (const char *at = tilde ? home : *given == '/' || !here ? "" : here; *at; at++)
@@ -93,6 +94,7 @@ static char *anchor_output(void)
             gp_append(&pattern, strchr("*?[\\", *at) ? "\\%c" : "%c", *at);
     }
     gp_append(&pattern, "*");
+    free(given);
     free(here);
     free(path);
     return pattern;

@@ -29,7 +29,7 @@ static void print_split(const struct gp_report *report)
     if (analysis->devices.count > 1)
         gp_append(&heading, " on each of %zu GPUs", analysis->devices.count);
     if (whole - span > whole / 100)
-        gp_append(&heading, ", without %s of start-up and exit", GP_TIME(whole - span));
+        gp_append(&heading, ", start-up (%s) apart", GP_TIME(whole - span));
     gp_screen_heading(screen, "%s", heading);
     free(heading);
 
