@@ -76,10 +76,8 @@ static bool walk_process(struct gp_pass *pass, struct gp_process *process)
         process->repeats && process->step_count >= STEPS_TO_ALIGN && !analysis->options.range;
     pass->walk = (struct gp_walk){process, pass->walk.number + 1,
                                   aligned ? UINT64_MAX : process->steady_from, process->steady_to};
-    uint64_t kinds = 0;
-    for (enum gp_kind kind = 0; kind < GP_KIND_COUNT; kind++)
-        kinds |= (uint64_t)(gp_schemas[kind].role == GP_EVENT) << kind;
-    bool ok = gp_input_read(process->input, analysis->catalog, kinds, consume, pass);
+    bool ok = gp_input_read(process->input, analysis->catalog, gp_kinds_with_role(GP_EVENT),
+                            consume, pass);
     gp_regions_end_process(pass);
     gp_devices_end_process(pass);
     gp_host_end_process(pass);

@@ -180,7 +180,7 @@ static void cover(struct gp_pass *pass, struct gp_device_state *device,
     gp_track_cover(pass->analysis, &use->track, GP_MAX(start, use->last), end);
     use->last = GP_MAX(use->last, end);
 
-    use->steady_operations += gp_is_steady(pass, start);
+    pass->analysis->steady_operations += gp_is_steady(pass, start);
     stream->operations++;
     stream->busy_ns += gp_overlap(start, end, stream->busy_until, UINT64_MAX);
     gp_track_cover(pass->analysis, &stream->track, GP_MAX(start, stream->busy_until), end);

@@ -139,6 +139,9 @@ static inline void gp_mean_add(struct gp_mean *mean, double value, double weight
     mean->weight += weight;
 }
 
+/* A throttle counts once it is on in this share of the readings. */
+#define GP_THROTTLED_OFTEN 0.2
+
 /* NVML's readings in the steady state. */
 struct gp_readings {
     struct gp_mean utilisation, power_w, limit_w, sm_mhz, max_sm_mhz, memory_mhz;
@@ -183,7 +186,7 @@ struct gp_device_use {
     struct gp_process *process;
     struct gp_device limits; /* zeros but for the id, if the trace does not have them */
     struct gp_sampler sampler;
-    uint64_t operations, steady_operations, first, last, communication_ns;
+    uint64_t operations, first, last, communication_ns;
     struct gp_split whole, steady;
     GP_LIST(struct gp_stream_use *) streams;
     struct gp_track track;
@@ -410,6 +413,12 @@ struct gp_options {
     void *observer;
 };
 
+static inline bool gp_options_narrow(const struct gp_options *options)
+{
+    return options->from || options->to != UINT64_MAX || options->range || options->device >= 0 ||
+           options->stream >= 0;
+}
+
 struct gp_analysis {
     struct gp_options options;
     struct gp_catalog *catalog;
@@ -420,6 +429,7 @@ struct gp_analysis {
     GP_LIST(struct gp_device_use *) devices; /* those that ran something */
 
     struct gp_split whole, steady; /* summed over the devices */
+    uint64_t steady_operations;
     struct gp_tally costs[GP_COST_COUNT];
     uint64_t bound_ns[GP_BOUND_COUNT], measured_ns, kernel_ns; /* steady kernel time */
     double dram_use, tensor_use;                               /* over the steady state */

@@ -118,10 +118,8 @@ bool gp_survey_state(struct gp_analysis *analysis, struct gp_process *process)
 {
     struct state_survey survey = {process, NULL};
     struct gp_input *input = process->input;
-    uint64_t kinds = 0;
-    for (enum gp_kind kind = 0; kind < GP_KIND_COUNT; kind++)
-        kinds |= (uint64_t)(gp_schemas[kind].role == GP_STATE) << kind;
-    bool ok = gp_input_read(input, analysis->catalog, kinds, take_state, &survey);
+    bool ok =
+        gp_input_read(input, analysis->catalog, gp_kinds_with_role(GP_STATE), take_state, &survey);
     GP_HASH_FREE(survey.rows);
 
     process->rank = number_of(analysis, process, "rank");

@@ -77,7 +77,6 @@ const struct gp_device_use *gp_verdict_out_of_memory(const struct gp_analysis *a
 
 static char *explain_no_operations(const struct gp_analysis *analysis)
 {
-    const struct gp_options *options = &analysis->options;
     uint64_t launches = 0;
     GP_EACH (process, analysis->processes) {
         const char *why = gp_process_notice(analysis, *process, "tracing");
@@ -85,8 +84,7 @@ static char *explain_no_operations(const struct gp_analysis *analysis)
             return gp_format("Nothing is known of the GPU, since %s", why);
         launches += (*process)->launches;
     }
-    if (options->from || options->to != UINT64_MAX || options->range || options->device >= 0 ||
-        options->stream >= 0)
+    if (gp_options_narrow(&analysis->options))
         return gp_format("No GPU operation lies in what is selected.");
     if (launches || analysis->trust.untimed)
         return gp_format(
@@ -111,9 +109,7 @@ static char *explain_idle(const struct gp_analysis *analysis, enum gp_class clas
                            GP_SHARE(gp_ratio(GP_IDLE(split), GP_OBSERVED(split))),
                            gp_part_names[cause].words,
                            GP_SHARE(gp_ratio(split->parts[cause], GP_OBSERVED(split))));
-    uint64_t launches = 0, in_graphs = 0, operations = 0;
-    GP_EACH (device, analysis->devices)
-        operations += (*device)->steady_operations;
+    uint64_t launches = 0, in_graphs = 0, operations = analysis->steady_operations;
     GP_EACH (row, analysis->kernels) {
         launches += (*row)->durations.count;
         in_graphs += (*row)->graph_launches;

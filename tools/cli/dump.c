@@ -185,8 +185,7 @@ static bool check(struct request *request)
         return false;
     if (options->from >= options->to)
         return gp_error("--to must come after --from.");
-    if (!request->format->write && (options->from || options->to != UINT64_MAX || options->range ||
-                                    options->device >= 0 || options->stream >= 0))
+    if (!request->format->write && gp_options_narrow(options))
         return gp_error("--format records writes every record, and cannot be narrowed.");
     return true;
 }

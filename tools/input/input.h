@@ -22,6 +22,14 @@
      GP_KIND_BIT(telemetry))
 #define GP_ALL_KINDS UINT64_MAX
 
+static inline uint64_t gp_kinds_with_role(enum gp_role role)
+{
+    uint64_t kinds = 0;
+    for (enum gp_kind kind = 0; kind < GP_KIND_COUNT; kind++)
+        kinds |= (uint64_t)(gp_schemas[kind].role == role) << kind;
+    return kinds;
+}
+
 /* `record` is the kind's struct, and lasts for the call. State may come at any point, and again. */
 typedef void gp_consumer(void *context, enum gp_kind kind, const void *record);
 

@@ -9,6 +9,8 @@ static const struct {
     void (*write)(const struct gp_report *report);
 } views[] = {GP_VIEWS(ENTRY){"operations", NULL}, {"all", NULL}};
 
+const char *const gp_bars[] = {"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+
 bool gp_views_include(const char *list, const char *view)
 {
     for (size_t length; *(list += strspn(list, ", ")); list += length)

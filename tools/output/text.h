@@ -15,6 +15,9 @@
 GP_VIEWS(GP_X)
 #undef GP_X
 
+/* Nothing, then one to eight eighths. */
+extern const char *const gp_bars[9];
+
 /* Pieces that the summary shares with the views. */
 void gp_print_findings(const struct gp_report *report, size_t most);
 void gp_print_timeline(const struct gp_report *report, bool brief);

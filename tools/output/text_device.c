@@ -7,11 +7,10 @@ enum { HOLDERS = 8 };
 
 static void print_memory_line(const struct gp_report *report, const struct gp_memory_use *memory)
 {
-    static const char *const bars[] = {"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     FILE *out = report->screen.out;
     fputs("  over the run ", out);
     for (unsigned i = 0; i < report->analysis->options.columns; i++)
-        fputs(bars[(int)ceil(8 * gp_ratio(memory->highest[i], memory->peak))], out);
+        fputs(gp_bars[(int)ceil(8 * gp_ratio(memory->highest[i], memory->peak))], out);
     fprintf(out, " %s\n", GP_SIZE(memory->peak));
 }
 
@@ -88,10 +87,10 @@ void gp_view_memory(const struct gp_report *report)
 
 static const char *throttle_of(const struct gp_readings *readings)
 {
-    return gp_mean_of(readings->hot) >= 0.2            ? "heat"
-           : gp_mean_of(readings->slowed) >= 0.2       ? "a hardware slowdown"
-           : gp_mean_of(readings->power_capped) >= 0.2 ? "the power limit"
-                                                       : NULL;
+    return gp_mean_of(readings->hot) >= GP_THROTTLED_OFTEN            ? "heat"
+           : gp_mean_of(readings->slowed) >= GP_THROTTLED_OFTEN       ? "a hardware slowdown"
+           : gp_mean_of(readings->power_capped) >= GP_THROTTLED_OFTEN ? "the power limit"
+                                                                      : NULL;
 }
 
 static void add_share(char **text, const char *name, double share)

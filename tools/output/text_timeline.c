@@ -36,7 +36,6 @@ static bool begin_row(struct canvas *canvas, char *label)
  * only one with no gap to speak of is full. */
 static void draw_busy(struct canvas *canvas, char *label, const struct gp_track *track)
 {
-    static const char *const bars[] = {"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     const struct gp_analysis *analysis = canvas->report->analysis;
     const struct gp_screen *screen = &canvas->report->screen;
     const struct gp_scale *scale = &analysis->scales[canvas->scale];
@@ -48,7 +47,7 @@ static void draw_busy(struct canvas *canvas, char *label, const struct gp_track 
     for (unsigned i = 0; i < analysis->options.columns; i++) {
         uint64_t ns = covered ? covered[i] : 0;
         double share = gp_ratio(ns, scale->column_ns);
-        fputs(bars[!ns ? 0 : share >= 0.97 ? 8 : 1 + (int)(share * 7)], screen->out);
+        fputs(gp_bars[!ns ? 0 : share >= 0.97 ? 8 : 1 + (int)(share * 7)], screen->out);
         total += ns;
     }
     gp_screen_style(screen, GP_PLAIN_STYLE);

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#define OFTEN 0.2
-
 void gp_rule_throttled(const struct gp_analysis *analysis, gp_findings *findings)
 {
     double lost_ns = 0, worst_ns = 0;
@@ -14,7 +12,9 @@ void gp_rule_throttled(const struct gp_analysis *analysis, gp_findings *findings
         const struct gp_readings *readings = &(*each)->readings;
         double ns = (double)(*each)->steady.parts[GP_PART_COMPUTE] *
                     (1 - gp_mean_of(readings->sm_mhz) / gp_mean_of(readings->max_sm_mhz));
-        if (!(fmax(gp_mean_of(readings->hot), gp_mean_of(readings->slowed)) >= OFTEN) || !(ns > 0))
+        if (!(fmax(gp_mean_of(readings->hot), gp_mean_of(readings->slowed)) >=
+              GP_THROTTLED_OFTEN) ||
+            !(ns > 0))
             continue;
         lost_ns += ns;
         if (ns > worst_ns) {
@@ -29,7 +29,7 @@ void gp_rule_throttled(const struct gp_analysis *analysis, gp_findings *findings
     if (!finding)
         return;
     const struct gp_readings *readings = &worst->readings;
-    bool hot = gp_mean_of(readings->hot) >= OFTEN;
+    bool hot = gp_mean_of(readings->hot) >= GP_THROTTLED_OFTEN;
     finding->evidence = gp_format("GPU %d ran at %.0f of %.0f MHz, with %s in %s of the readings.",
                                   (int)worst->limits.id, gp_mean_of(readings->sm_mhz),
                                   gp_mean_of(readings->max_sm_mhz),

@@ -7,10 +7,7 @@
 void gp_rule_tiny_copies(const struct gp_analysis *analysis, gp_findings *findings)
 {
     struct gp_tally copies = analysis->costs[GP_COST_TINY_COPY];
-    uint64_t operations = 0;
-    GP_EACH (device, analysis->devices)
-        operations += (*device)->steady_operations;
-    if (!(gp_ratio(copies.count, operations) >= LEAST_SHARE_OF_OPERATIONS))
+    if (!(gp_ratio(copies.count, analysis->steady_operations) >= LEAST_SHARE_OF_OPERATIONS))
         return;
     struct gp_finding *finding = gp_rule_propose(analysis, findings, "tiny-copies",
                                                  "Many tiny copies", GP_PART_COPIES, copies.ns);
