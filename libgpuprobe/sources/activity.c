@@ -7,14 +7,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { BUFFER_BYTES = 256 << 10, SMALLEST_BUFFER = 4 << 10, MAX_WAITING_BYTES = 32 << 20 };
+enum { BUFFER_BYTES = 256 << 10, SMALLEST_BUFFER = 4 << 10, MAX_WAITING = 128 };
+
+/* The buffers that wait for the writer. One that comes back after its last look stays here. */
+static uint8_t *_Atomic waiting[MAX_WAITING];
 
 struct parcel {
-    uint8_t *buffer;
-    size_t size, used;
+    uint8_t *_Atomic *slot;
+    size_t used;
 };
-
-static atomic_size_t waiting_bytes;
 
 void CUPTIAPI gp_activity_lend(uint8_t **buffer, size_t *size, size_t *max_records)
 {
@@ -31,30 +32,39 @@ static void read_parcel(const void *message, uint32_t thread)
     (void)thread;
     const struct parcel *parcel = message;
     CUpti_Activity *record = NULL;
-    while (!gp_cupti.cuptiActivityGetNextRecord(parcel->buffer, parcel->used, &record)) {
+    while (!gp_cupti.cuptiActivityGetNextRecord(*parcel->slot, parcel->used, &record)) {
         gp_activity_record(record);
         gp_activity_release(record);
     }
-    waiting_bytes -= parcel->size;
-    free(parcel->buffer);
+    free(atomic_exchange(parcel->slot, NULL));
+}
+
+static bool send_parcel(uint8_t *buffer, size_t used)
+{
+    for (uint8_t *_Atomic *slot = waiting; slot < waiting + MAX_WAITING; slot++) {
+        if (*slot || !atomic_compare_exchange_strong(slot, &(uint8_t *){NULL}, buffer))
+            continue;
+        struct parcel *parcel = gp_queue_reserve(read_parcel, sizeof *parcel);
+        if (parcel) {
+            *parcel = (struct parcel){slot, used};
+            gp_queue_commit(parcel);
+        } else {
+            *slot = NULL;
+        }
+        return parcel;
+    }
+    return false;
 }
 
 void CUPTIAPI gp_activity_return(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t used)
 {
+    (void)size;
     int saved_errno = errno;
     size_t dropped = 0;
     if (!gp_cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped))
         gp_losses.by_cupti += dropped;
-
-    struct parcel *parcel = used && gp_writer_running() && waiting_bytes < MAX_WAITING_BYTES
-                                ? gp_queue_reserve(read_parcel, sizeof *parcel)
-                                : NULL;
-    if (parcel) {
-        *parcel = (struct parcel){buffer, size, used};
-        waiting_bytes += size;
-        gp_queue_commit(parcel);
-    } else {
+    if (!used || !gp_writer_running() || !send_parcel(buffer, used)) {
         CUpti_Activity *record = NULL;
         while (used && !gp_cupti.cuptiActivityGetNextRecord(buffer, used, &record)) {
             gp_activity_release(record);
