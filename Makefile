@@ -17,7 +17,7 @@ TOOL_FLAGS := $(COMMON) -Itools
 # threads' code mapped if whoever loaded the library closes it.
 LIB_LIBS := -pthread -l:libzstd.a -ldl
 LIB_LINK := -shared -Wl,--exclude-libs,ALL,-z,nodelete,-z,now,--gc-sections
-TOOL_LIBS := -pthread -lzstd -lyajl -ldw -liberty -ldl -lm
+TOOL_LIBS := -pthread -lzstd -lyajl -lz -lsqlite3 -ldw -liberty -ldl -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIB_OBJECTS := $(call objects,libgpuprobe/*.c libgpuprobe/*/*.c)

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(gcc libc6-dev make pkg-config python3 python3-venv patchelf libzstd-dev libunwind8
-    libdw-dev libiberty-dev libyajl-dev uthash-dev)
+    libdw-dev libiberty-dev libyajl-dev libsqlite3-dev zlib1g-dev uthash-dev)
 if [[ ${1:-} == --dev ]]; then
     packages+=(g++ zstd libcmocka-dev clang-format clang-tidy shellcheck)
 elif [[ $# -gt 0 ]]; then

@@ -43,6 +43,10 @@ struct gp_input {
     bool wrapped;         /* its beginning has been overwritten */
     uint64_t damaged;     /* frames that are missing or cannot be read */
     void *state;          /* the format's own */
+
+    /* Set by the caller. A read may leave out the events that lie wholly outside these times, but
+     * for the starts of ranges that are open at `from`, and allocations. A `to` of 0 is no end. */
+    uint64_t from, to;
 };
 
 struct gp_input_format {
@@ -60,7 +64,8 @@ bool gp_input_open(struct gp_input *input, const char *path);
 bool gp_input_recognised(const char *path);
 
 /* Sends the records of these kinds, a bit each. A file that is still growing is read as it was when
- * it was opened, however many times this is called. */
+ * it was opened, however many times this is called. Different inputs may be opened, and read into
+ * one catalog, on different threads at once. */
 bool gp_input_read(struct gp_input *input, struct gp_catalog *catalog, uint64_t kinds,
                    gp_consumer *consume, void *context);
 
