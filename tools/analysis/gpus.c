@@ -1,6 +1,7 @@
 #include "analysis/gpus.h"
 
 #include "base/memory.h"
+#include "input/architectures.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -8,14 +9,6 @@
 #include <stdio.h>
 
 /* clang-format off */
-static const struct architecture {
-    unsigned capability, threads, blocks, shared_kib;
-} architectures[] = {
-    {70, 2048, 32, 96},  {75, 1024, 16, 64},  {80, 2048, 32, 164},  {86, 1536, 16, 100},
-    {87, 1536, 16, 164}, {89, 1536, 24, 100}, {90, 2048, 32, 228},  {100, 2048, 32, 228},
-    {103, 2048, 32, 228}, {110, 1536, 24, 228}, {120, 1536, 24, 100}, {121, 1536, 24, 100},
-};
-
 /* The first whose pattern matches holds. Peaks are with FP32 accumulation and without sparsity. */
 static const struct card {
     const char *name, *pattern;
@@ -55,23 +48,9 @@ bool gp_gpu_named(const char *name, struct gp_device *device)
         capability = card->capability;
     else if (*end && strcmp(end, "a") != 0 && strcmp(end, "f") != 0)
         return false;
-    for (const struct architecture *a = architectures; a < architectures + GP_COUNT(architectures);
-         a++) {
-        if (a->capability != capability)
-            continue;
-        uint64_t reserved = capability >= 80 ? 1024 : 0, shared = (uint64_t)a->shared_kib << 10;
-        *device = (struct gp_device){.major = capability / 10,
-                                     .minor = capability % 10,
-                                     .sms = card ? card->sms : 0,
-                                     .threads_per_sm = a->threads,
-                                     .blocks_per_sm = a->blocks,
-                                     .registers_per_sm = 65536,
-                                     .shared_per_sm = shared,
-                                     .shared_per_block = shared - reserved,
-                                     .shared_reserved = reserved};
-        return true;
-    }
-    return false;
+    *device = (struct gp_device){
+        .major = capability / 10, .minor = capability % 10, .sms = card ? card->sms : 0};
+    return gp_architecture_limits(device);
 }
 
 char *gp_gpu_names(void)
@@ -79,8 +58,8 @@ char *gp_gpu_names(void)
     char *names = NULL;
     for (size_t i = 0; i < GP_COUNT(cards); i++)
         gp_append(&names, "%s%s", i ? ", " : "", cards[i].name);
-    for (size_t i = 0; i < GP_COUNT(architectures); i++)
-        gp_append(&names, ", sm_%u", architectures[i].capability);
+    for (size_t i = 0; gp_architecture_at(i); i++)
+        gp_append(&names, ", sm_%u", gp_architecture_at(i));
     return names;
 }
 

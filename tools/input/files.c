@@ -1,84 +1,216 @@
 #include "input/files.h"
 
 #include "base/error.h"
+#include "base/units.h"
+#include "input/formats.h"
+#include "input/import.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
+
+/* The ranks of a job may be profiled this far apart, or have clocks that are. */
+#define RANKS_APART (60 * GP_SECOND)
+
+/* A set of keys, each with a number. */
+struct gp_seen {
+    UT_hash_handle hh;
+    uint64_t number;
+    char key[];
+};
+
+static const struct gp_seen *find(const struct gp_seen *set, const void *key, size_t size)
+{
+    const struct gp_seen *found;
+    HASH_FIND(hh, set, key, size, found);
+    return found;
+}
+
+/* Returns whether it is new. */
+static bool remember(struct gp_seen **set, const void *key, size_t size, uint64_t number)
+{
+    if (find(*set, key, size))
+        return false;
+    struct gp_seen *seen = gp_allocate(1, sizeof *seen + size);
+    seen->number = number;
+    HASH_ADD_KEYPTR(hh, *set, memcpy(seen->key, key, size), size, seen);
+    return true;
+}
+
+/* Takes the input. */
+static void add_once(gp_inputs *inputs, struct gp_input *input)
+{
+    struct {
+        uint64_t pid, first, last, bytes;
+        char run[GP_RUN_ID_SIZE];
+    } key = {input->pid, input->first, input->last, gp_is_import(input) ? 0 : input->bytes};
+    memcpy(key.run, input->run, strnlen(input->run, sizeof key.run));
+    if (remember(&inputs->seen, &key, sizeof key, 0))
+        *GP_ADD(*inputs) = *input;
+    else
+        gp_input_close(input);
+}
+
+static void add_processes(gp_inputs *inputs, struct gp_input input)
+{
+    for (bool more = true; more;) {
+        struct gp_input next = {0};
+        more = gp_import_take_next(&input, &next);
+        add_once(inputs, &input);
+        input = next;
+    }
+}
 
 static bool add_file(gp_inputs *inputs, const char *path)
 {
     struct gp_input input;
     if (!gp_input_open(&input, path))
         return false;
-    GP_EACH (other, *inputs) {
-        if (other->pid == input.pid && other->first == input.first && other->last == input.last &&
-            other->bytes == input.bytes && !strcmp(other->run, input.run)) {
-            gp_input_close(&input);
-            return true;
-        }
-    }
-    *GP_ADD(*inputs) = input;
+    add_processes(inputs, input);
     return true;
 }
 
-static int latest_first(const void *a, const void *b)
+struct run {
+    uint64_t began;
+    int64_t world;
+    struct gp_seen *ids, *ranks, *pids;
+    bool passed; /* a rank has come again, so what follows is older */
+};
+
+/* Other profilers give a run no id, and may write a file for each of many windows of one process.
+ */
+static bool import_belongs(struct run *run, const struct gp_input *input)
 {
-    return GP_ORDER(((const struct gp_input *)b)->last, ((const struct gp_input *)a)->last);
+    struct gp_import_rank rank = gp_import_rank_of(input);
+    if (rank.rank < 0) {
+        const struct gp_seen *later = find(run->pids, &input->pid, sizeof input->pid);
+        return input->last >= run->began && (!later || input->last > later->number);
+    }
+    bool again = find(run->ranks, &rank.rank, sizeof rank.rank);
+    run->passed |= again;
+    return !again && (!run->ranks || rank.world == run->world) &&
+           (!input->last || input->last + (run->passed ? 0 : RANKS_APART) >= run->began);
+}
+
+/* A run is the trace that ended last, with those that share a run id or a moment with one of it.
+ * They come here latest first. */
+static bool join(struct run *run, const struct gp_input *input)
+{
+    if (run->ids && !find(run->ids, input->run, strlen(input->run)) &&
+        !(gp_is_import(input) ? import_belongs(run, input) : input->last >= run->began))
+        return false;
+    struct gp_import_rank rank = gp_import_rank_of(input);
+    run->began = input->first ? GP_MIN(run->began, input->first) : run->began;
+    remember(&run->ids, input->run, strlen(input->run), 0);
+    remember(&run->pids, &input->pid, sizeof input->pid, input->first);
+    if (rank.rank >= 0) {
+        remember(&run->ranks, &rank.rank, sizeof rank.rank, 0);
+        run->world = rank.world;
+    }
+    return true;
 }
 
 static int by_path(const void *a, const void *b)
 {
-    return strverscmp(((const struct gp_input *)a)->path, ((const struct gp_input *)b)->path);
+    const struct gp_input *x = a, *y = b;
+    int order = strverscmp(x->path, y->path);
+    return order ? order : GP_ORDER(x->pid, y->pid);
 }
 
-/* A run is the trace that ended last, with those that share a run id or a moment with one of it. */
-static size_t keep_newest_run(struct gp_input *inputs, size_t count)
+static int latest_first(const void *a, const void *b)
 {
-    qsort(inputs, count, sizeof *inputs, latest_first);
-    size_t kept = 0;
-    uint64_t began = UINT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        bool belongs = !kept || inputs[i].last >= began;
-        for (size_t k = 0; !belongs && k < kept; k++)
-            belongs = !strcmp(inputs[k].run, inputs[i].run);
-        if (belongs) {
-            began = inputs[i].first ? GP_MIN(began, inputs[i].first) : began;
-            inputs[kept++] = inputs[i];
-        } else {
-            gp_input_close(&inputs[i]);
-        }
+    int order = GP_ORDER(((const struct gp_input *)b)->last, ((const struct gp_input *)a)->last);
+    return order ? order : by_path(a, b);
+}
+
+/* Returns how many it left out. */
+static size_t keep_newest_run(gp_inputs *inputs)
+{
+    GP_SORT(*inputs, latest_first);
+    struct run run = {UINT64_MAX};
+    size_t all = inputs->count;
+    inputs->count = 0;
+    for (size_t i = 0; i < all; i++) {
+        if (join(&run, &inputs->items[i]))
+            inputs->items[inputs->count++] = inputs->items[i];
+        else
+            gp_input_close(&inputs->items[i]);
     }
-    qsort(inputs, kept, sizeof *inputs, by_path);
-    return kept;
+    GP_HASH_FREE(run.ids);
+    GP_HASH_FREE(run.ranks);
+    GP_HASH_FREE(run.pids);
+    GP_SORT(*inputs, by_path);
+    return all - inputs->count;
+}
+
+struct listing {
+    GP_LIST(char *) paths; /* those of the best content so far */
+    enum gp_content best;
+    size_t counts[GP_NO_TRACE + 1];
+};
+
+static void clear_paths(struct listing *listing)
+{
+    GP_EACH (path, listing->paths)
+        free(*path);
+    listing->paths.count = 0;
+}
+
+static bool list_folder(struct listing *listing, const char *folder)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0)
+        return gp_error("%s: %s.", folder, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        char *path =
+            gp_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+        enum gp_content content =
+            strstr(name, GP_ASIDE_MARK) ? GP_NO_TRACE : gp_input_content(path);
+        listing->counts[content]++;
+        if (content < listing->best) {
+            listing->best = content;
+            clear_paths(listing);
+        }
+        if (content == listing->best && content != GP_NO_TRACE)
+            *GP_ADD(listing->paths) = path;
+        else
+            free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return listing->paths.count || gp_error("%s: there is no trace in this folder.", folder);
+}
+
+static void say_left_out(const char *folder, size_t count, const char *of)
+{
+    if (count)
+        gp_error("%s: left out %zu trace%s of %s; name the files to read them.", folder, count,
+                 count == 1 ? "" : "s", of);
 }
 
 static bool add_folder(gp_inputs *inputs, const char *folder)
 {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, NULL);
-    if (count < 0)
-        return gp_error("%s: %s.", folder, strerror(errno));
-    size_t before = inputs->count;
-    bool ok = true, found = false;
-    for (int i = 0; i < count; i++) {
-        char *path = gp_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
-                               entries[i]->d_name);
-        if (ok && !strstr(entries[i]->d_name, GP_ASIDE_MARK) && gp_input_recognised(path))
-            found = ok = add_file(inputs, path);
-        free(path);
-        free(entries[i]);
+    struct listing listing = {.best = GP_NO_TRACE};
+    gp_inputs found = {0};
+    bool ok = list_folder(&listing, folder);
+    GP_EACH (path, listing.paths)
+        ok = ok && add_file(&found, *path);
+    if (ok) {
+        size_t others = 0;
+        for (enum gp_content content = listing.best + 1; content <= GP_NSYS_EXPORT; content++)
+            others += listing.counts[content];
+        say_left_out(folder, others, "other profilers");
+        say_left_out(folder, keep_newest_run(&found), "earlier runs");
+        GP_EACH (input, found)
+            add_once(inputs, input);
+        found.count = 0;
     }
-    free(entries);
-    if (!ok || !found)
-        return ok && gp_error("%s: there is no trace in this folder.", folder);
-
-    size_t added = inputs->count - before, kept = keep_newest_run(inputs->items + before, added);
-    inputs->count = before + kept;
-    if (kept < added)
-        gp_error("%s: left out %zu trace%s of earlier runs; name the files to read them.", folder,
-                 added - kept, added - kept == 1 ? "" : "s");
-    return true;
+    gp_files_close(&found);
+    clear_paths(&listing);
+    free(listing.paths.items);
+    return ok;
 }
 
 bool gp_files_add(gp_inputs *inputs, const char *path)
@@ -93,5 +225,6 @@ void gp_files_close(gp_inputs *inputs)
     GP_EACH (input, *inputs)
         gp_input_close(input);
     free(inputs->items);
+    GP_HASH_FREE(inputs->seen);
     *inputs = (gp_inputs){0};
 }

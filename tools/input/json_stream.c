@@ -1,0 +1,255 @@
+#include "input/json_stream.h"
+
+#include "base/memory.h"
+#include "input/import.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+#include <yajl/yajl_parse.h>
+#include <zlib.h>
+
+/* yajl scans a token that spans chunks again with each, so they must not be small. It also looks a
+ * few bytes past a string that ends in half a surrogate pair. */
+enum { CHUNK = 1 << 20, SLACK = 16 };
+
+static const char byte_order_mark[3] = {'\xef', '\xbb', '\xbf'};
+
+struct walk {
+    const struct gp_json_reader *reader;
+    struct level {
+        unsigned place, next; /* its own, and that of the value to come */
+        size_t index;
+    } levels[GP_JSON_MAX_DEPTH + 1];
+    unsigned depth;
+    bool ended, too_deep, moved;
+    size_t *first_path, *next_path; /* lists by parent, of indices plus one */
+};
+
+static size_t mark_size(const void *start, size_t size)
+{
+    return size >= sizeof byte_order_mark && !memcmp(start, byte_order_mark, sizeof byte_order_mark)
+               ? sizeof byte_order_mark
+               : 0;
+}
+
+bool gp_json_may_start(const void *start, size_t size)
+{
+    const char *text = start;
+    size_t at = mark_size(start, size);
+    while (at < size && isspace((unsigned char)text[at]))
+        at++;
+    return at == size || text[at] == '{' || text[at] == '[' ||
+           (size > 1 && text[0] == '\x1f' && text[1] == '\x8b');
+}
+
+static unsigned place_of(const struct walk *walk, unsigned parent, const char *key, size_t size)
+{
+    for (size_t i = walk->first_path[parent]; i; i = walk->next_path[i - 1]) {
+        const struct gp_json_path *path = &walk->reader->paths[i - 1];
+        if (key ? path->key && size && *path->key == *key && strlen(path->key) == size &&
+                      !memcmp(path->key, key, size)
+                : !path->key)
+            return path->place;
+    }
+    return GP_JSON_UNWANTED;
+}
+
+static int on_value(void *context, const char *text, size_t size)
+{
+    struct walk *walk = context;
+    struct level *level = &walk->levels[walk->depth];
+    size_t index = level->index++;
+    walk->moved = true;
+    return !level->next || !text ||
+           walk->reader->value(walk->reader->context, level->next, index, text, size);
+}
+
+static int on_null(void *context)
+{
+    return on_value(context, NULL, 0);
+}
+
+static int on_boolean(void *context, int value)
+{
+    (void)value;
+    return on_null(context);
+}
+
+static int on_string(void *context, const unsigned char *text, size_t size)
+{
+    return on_value(context, (const char *)text, size);
+}
+
+static int on_key(void *context, const unsigned char *key, size_t size)
+{
+    struct walk *walk = context;
+    struct level *level = &walk->levels[walk->depth];
+    level->next = place_of(walk, level->place, (const char *)key, size);
+    level->index = 0;
+    return walk->moved = true;
+}
+
+static int on_start(void *context)
+{
+    struct walk *walk = context;
+    if ((walk->too_deep = walk->depth == GP_JSON_MAX_DEPTH))
+        return false;
+    unsigned place = walk->levels[walk->depth++].next;
+    walk->levels[walk->depth] = (struct level){place, place_of(walk, place, NULL, 0)};
+    return walk->moved = true;
+}
+
+static int on_end(void *context)
+{
+    struct walk *walk = context;
+    unsigned place = walk->levels[walk->depth--].place;
+    walk->ended = !walk->depth;
+    walk->moved = true;
+    return !place || walk->reader->end(walk->reader->context, place);
+}
+
+static void index_paths(struct walk *walk)
+{
+    const struct gp_json_reader *reader = walk->reader;
+    unsigned last = GP_JSON_FILE;
+    for (size_t i = 0; i < reader->path_count; i++)
+        last = GP_MAX(last, reader->paths[i].place);
+    walk->first_path = gp_allocate(last + 1, sizeof(size_t));
+    walk->next_path = gp_allocate(reader->path_count, sizeof(size_t));
+    for (size_t i = reader->path_count; i-- > 0;) {
+        walk->next_path[i] = walk->first_path[reader->paths[i].parent];
+        walk->first_path[reader->paths[i].parent] = i + 1;
+    }
+}
+
+static uint64_t lines_in(const unsigned char *text, size_t size)
+{
+    uint64_t lines = 0;
+    for (const unsigned char *end = text + size; (text = memchr(text, '\n', (size_t)(end - text)));
+         text++)
+        lines++;
+    return lines;
+}
+
+static char *syntax_fault(yajl_handle parser, uint64_t line, uint64_t offset)
+{
+    unsigned char *said = yajl_get_error(parser, 0, NULL, 0);
+    const char *cause = strchr((char *)said, ':');
+    cause = cause ? cause + 2 : (char *)said;
+    char *fault = gp_format("the JSON is broken at line %" PRIu64 ", byte %" PRIu64 ": %.*s", line,
+                            offset, (int)strcspn(cause, ".\n"), cause);
+    yajl_free_error(parser, said);
+    return fault;
+}
+
+static enum gp_json_outcome feed(struct walk *walk, yajl_handle parser, gzFile file,
+                                 unsigned char *chunk, uint64_t limit, char **fault)
+{
+    uint64_t offset = 0, line = 1, still = 0;
+    for (int got; (got = gzread(file, chunk, CHUNK)) > 0; offset += (size_t)got) {
+        size_t skipped = offset ? 0 : mark_size(chunk, (size_t)got);
+        walk->moved = false;
+        yajl_status status = yajl_parse(parser, chunk + skipped, (size_t)got - skipped);
+        size_t used = GP_MIN(skipped + yajl_get_bytes_consumed(parser), (size_t)got);
+        line += lines_in(chunk, used);
+        still = walk->moved ? 0 : still + (size_t)got;
+        if (walk->too_deep)
+            *fault =
+                gp_format("at line %" PRIu64 " the JSON nests deeper than %d, which is the limit",
+                          line, GP_JSON_MAX_DEPTH);
+        else if (status == yajl_status_error)
+            *fault = syntax_fault(parser, line, offset + used);
+        else if (still >= GP_IMPORT_MAX_STRING)
+            *fault =
+                gp_format("at line %" PRIu64 " a string, a number or a blank is longer than %d "
+                          "MiB, which is the limit",
+                          line, GP_IMPORT_MAX_STRING >> 20);
+        if (*fault)
+            return GP_JSON_FAULTY;
+        if (status != yajl_status_ok || offset >= limit)
+            return GP_JSON_STOPPED;
+    }
+    int error;
+    gzerror(file, &error);
+    if (error == Z_OK || error == Z_BUF_ERROR)
+        return walk->ended ? GP_JSON_WHOLE : GP_JSON_CUT_SHORT;
+    *fault = gp_format("%s", error == Z_ERRNO ? strerror(errno) : "the gzip data is damaged");
+    return GP_JSON_FAULTY;
+}
+
+enum gp_json_outcome gp_json_walk(int fd, const struct gp_json_reader *reader, uint64_t limit,
+                                  char **fault)
+{
+    static const yajl_callbacks callbacks = {.yajl_null = on_null,
+                                             .yajl_boolean = on_boolean,
+                                             .yajl_number = on_value,
+                                             .yajl_string = on_string,
+                                             .yajl_map_key = on_key,
+                                             .yajl_start_map = on_start,
+                                             .yajl_end_map = on_end,
+                                             .yajl_start_array = on_start,
+                                             .yajl_end_array = on_end};
+    *fault = NULL;
+    lseek(fd, 0, SEEK_SET);
+    int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (own < 0) {
+        *fault = gp_format("%s", strerror(errno));
+        return GP_JSON_FAULTY;
+    }
+    struct walk walk = {reader, {{.next = GP_JSON_FILE}}};
+    gzFile file = gzdopen(own, "rb");
+    yajl_handle parser = yajl_alloc(&callbacks, NULL, &walk);
+    if (!file || !parser)
+        gp_out_of_memory();
+    yajl_config(parser, yajl_dont_validate_strings, 1);
+    index_paths(&walk);
+    unsigned char *chunk = gp_allocate(CHUNK + SLACK, 1);
+    enum gp_json_outcome outcome = feed(&walk, parser, file, chunk, limit, fault);
+    free(chunk);
+    free(walk.first_path);
+    free(walk.next_path);
+    yajl_free(parser);
+    gzclose(file);
+    return outcome;
+}
+
+static const char *skip_digits(const char *at, const char *end)
+{
+    while (at < end && *at >= '0' && *at <= '9')
+        at++;
+    return at;
+}
+
+bool gp_json_scaled(const char *text, size_t size, int decimals, int64_t *value)
+{
+    enum { MAX_EXPONENT = 400 };
+    const char *end = text + size, *digits = text + (size && *text == '-');
+    const char *point = skip_digits(digits, end);
+    const char *last = point < end && *point == '.' ? skip_digits(point + 1, end) : point;
+    long exponent = 0;
+    if (last < end) {
+        const char *at = last + 1 + (last + 1 < end && (last[1] == '-' || last[1] == '+'));
+        if ((*last | ' ') != 'e' || at == end || skip_digits(at, end) != end)
+            return false;
+        for (; at < end; at++)
+            exponent = GP_MIN(exponent * 10 + (*at - '0'), MAX_EXPONENT);
+        exponent = last[1] == '-' ? -exponent : exponent;
+    }
+    /* So many digits lie before the point once it has moved, and the next one rounds them. */
+    long wanted = point - digits + decimals + exponent;
+    uint64_t sum = 0;
+    for (const char *at = digits; wanted >= 0; wanted--, at += at < last) {
+        at += at == point && at < last;
+        unsigned digit = at < last ? (unsigned)(*at - '0') : 0;
+        if (wanted && sum > INT64_MAX / 10)
+            return false;
+        sum = wanted ? sum * 10 + digit : sum + (digit >= 5);
+    }
+    if (point == digits || sum > INT64_MAX)
+        return false;
+    *value = digits == text ? (int64_t)sum : -(int64_t)sum;
+    return true;
+}

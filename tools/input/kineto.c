@@ -1,0 +1,206 @@
+#include "input/kineto.h"
+
+#include "base/error.h"
+#include "input/kineto_events.h"
+
+/* A trace shows what it is within this much of its JSON. */
+enum { TELLING_BYTES = 4 << 20 };
+
+enum place {
+    EVENTS = GP_K_FIELDS,
+    EVENT,
+    ARGS,
+    DEVICES,
+    DEVICE,
+    GRID,
+    BLOCK,
+    DISTRIBUTED,
+    SCHEMA,
+    EPOCH,
+    RANK,
+    WORLD,
+    OWN_MARK,
+    FIRST_META,
+    HOST = FIRST_META,
+    DRIVER,
+    CUPTI,
+    NCCL,
+};
+
+static const char *const meta_keys[] = {"host", "cuda_driver", "cupti", "nccl"};
+
+/* clang-format off */
+static const struct gp_json_path paths[] = {
+    {GP_JSON_FILE, NULL, EVENT}, {GP_JSON_FILE, "traceEvents", EVENTS},
+    {GP_JSON_FILE, "deviceProperties", DEVICES}, {GP_JSON_FILE, "computeProperties", DEVICES},
+    {GP_JSON_FILE, "distributedInfo", DISTRIBUTED}, {GP_JSON_FILE, "schemaVersion", SCHEMA},
+    {GP_JSON_FILE, "baseTimeNanoseconds", EPOCH}, {GP_JSON_FILE, "host_name", HOST},
+    {GP_JSON_FILE, "cuda_driver_version", DRIVER}, {GP_JSON_FILE, "cupti_version", CUPTI},
+    {GP_JSON_FILE, "gpuprobe", OWN_MARK},
+
+    {DISTRIBUTED, "rank", RANK}, {DISTRIBUTED, "world_size", WORLD},
+    {DISTRIBUTED, "nccl_version", NCCL},
+
+    {DEVICES, NULL, DEVICE}, {DEVICE, "id", GP_K_DEVICE}, {DEVICE, "name", GP_K_NAME},
+    {DEVICE, "totalGlobalMem", GP_K_BYTES}, {DEVICE, "numSms", GP_K_SMS},
+    {DEVICE, "computeMajor", GP_K_MAJOR}, {DEVICE, "computeMinor", GP_K_MINOR},
+    {DEVICE, "warpSize", GP_K_WARP},
+
+    {EVENTS, NULL, EVENT}, {EVENT, "ph", GP_K_PHASE}, {EVENT, "cat", GP_K_CATEGORY},
+    {EVENT, "name", GP_K_NAME}, {EVENT, "ts", GP_K_START}, {EVENT, "dur", GP_K_DURATION},
+    {EVENT, "pid", GP_K_PID}, {EVENT, "tid", GP_K_TID}, {EVENT, "args", ARGS},
+
+    {ARGS, "correlation", GP_K_CORRELATION}, {ARGS, "stream", GP_K_STREAM},
+    {ARGS, "device", GP_K_DEVICE}, {ARGS, "inDevice", GP_K_DEVICE},
+    {ARGS, "context", GP_K_CONTEXT}, {ARGS, "inContext", GP_K_CONTEXT},
+    {ARGS, "grid", GRID}, {GRID, NULL, GP_K_GRID}, {ARGS, "block", BLOCK}, {BLOCK, NULL, GP_K_BLOCK},
+    {ARGS, "registers per thread", GP_K_REGISTERS}, {ARGS, "shared memory", GP_K_SHARED},
+    {ARGS, "graph id", GP_K_GRAPH}, {ARGS, "graph node id", GP_K_NODE},
+    {ARGS, "bytes", GP_K_BYTES}, {ARGS, "name", GP_K_GIVEN_NAME},
+    {ARGS, "fromDevice", GP_K_FROM_DEVICE}, {ARGS, "toDevice", GP_K_TO_DEVICE},
+    {ARGS, "Bytes", GP_K_BYTES}, {ARGS, "Total Reserved", GP_K_RESERVED},
+    {ARGS, "Device Id", GP_K_DEVICE}, {ARGS, "Device Type", GP_K_DEVICE_TYPE},
+};
+/* clang-format on */
+
+struct parse {
+    struct gp_kineto_events events; /* with no import, the file is only being looked at */
+    struct gp_kineto_object object;
+    int64_t epoch, rank, world;
+    bool has_schema, has_events, is_ours;
+};
+
+/* An id may be text: "25738" and "stream 7" in older traces, or anything in a merged one. */
+static int64_t id_of(const char *text, size_t size)
+{
+    static const char prefix[] = "stream ";
+    size_t skipped =
+        size > strlen(prefix) && !memcmp(text, prefix, strlen(prefix)) ? strlen(prefix) : 0;
+    int64_t id;
+    return gp_json_scaled(text + skipped, size - skipped, 0, &id) ? id
+                                                                  : gp_hash_key(text, size) >> 1;
+}
+
+static void set_field(struct gp_kineto_object *object, unsigned field, const char *text,
+                      size_t size)
+{
+    if (field <= GP_K_GIVEN_NAME) {
+        struct gp_kineto_text *kept = &object->texts[field];
+        *GP_AT(*kept, size) = '\0';
+        memcpy(kept->items, text, kept->count = size);
+    } else if (field == GP_K_PID || field == GP_K_TID) {
+        object->numbers[field] = id_of(text, size);
+    } else if (!gp_json_scaled(text, size, field <= GP_K_DURATION ? 3 : 0,
+                               &object->numbers[field])) {
+        return;
+    }
+    object->present |= UINT64_C(1) << field;
+}
+
+static bool take_value(void *context, unsigned place, size_t index, const char *text, size_t size)
+{
+    struct parse *parse = context;
+    if (place == GP_K_GRID || place == GP_K_BLOCK)
+        place = index < 3 ? place + (unsigned)index : GP_JSON_UNWANTED;
+    if (place >= GP_K_PHASE && place < GP_K_FIELDS)
+        set_field(&parse->object, place, text, size);
+    else if (place == EPOCH || place == RANK || place == WORLD)
+        gp_json_scaled(text, size, 0,
+                       place == EPOCH  ? &parse->epoch
+                       : place == RANK ? &parse->rank
+                                       : &parse->world);
+    else if (place >= FIRST_META)
+        gp_import_say(parse->events.process, GP_KIND_meta, meta_keys[place - FIRST_META], "%.*s",
+                      (int)size, text);
+    parse->has_schema |= place == SCHEMA;
+    parse->is_ours |= place == OWN_MARK;
+    return true;
+}
+
+static bool take_end(void *context, unsigned place)
+{
+    struct parse *parse = context;
+    parse->has_events |= place == EVENTS;
+    parse->is_ours |= place == OWN_MARK;
+    if (place != EVENT && place != DEVICE)
+        return true;
+    if (!parse->events.import)
+        parse->events.known += place == EVENT && gp_kineto_is_known(&parse->object);
+    else if (place == EVENT)
+        gp_kineto_event(&parse->events, &parse->object);
+    else
+        gp_kineto_device(&parse->events, &parse->object);
+    parse->object.present = 0;
+    memset(parse->object.numbers, 0, sizeof parse->object.numbers);
+    return parse->events.import ? !parse->events.merged : !parse->events.known;
+}
+
+static enum gp_json_outcome walk(struct parse *parse, int fd, uint64_t limit, char **fault)
+{
+    struct gp_json_reader reader = {paths, GP_COUNT(paths), parse, take_value, take_end};
+    enum gp_json_outcome outcome = gp_json_walk(fd, &reader, limit, fault);
+    for (size_t i = 0; i < GP_COUNT(parse->object.texts); i++)
+        free(parse->object.texts[i].items);
+    return outcome;
+}
+
+/* Other tools write `traceEvents` too, but neither these categories nor a schema's version. */
+static bool is_trace(const struct parse *parse)
+{
+    return parse->events.known || (parse->has_schema && parse->has_events);
+}
+
+enum gp_content gp_kineto_content(const char *path, int fd)
+{
+    (void)path;
+    struct parse parse = {0};
+    char *fault;
+    walk(&parse, fd, TELLING_BYTES, &fault);
+    free(fault);
+    return !is_trace(&parse) ? GP_NO_TRACE : parse.is_ours ? GP_OWN_EXPORT : GP_TORCH_TRACE;
+}
+
+static void describe(const struct parse *parse, const char *path, bool whole)
+{
+    struct gp_importee *process = parse->events.process;
+    gp_import_say(process, GP_KIND_meta, "source", "torch.profiler");
+    gp_import_say(process, GP_KIND_meta, "python", "(version unknown)");
+    gp_import_say(process, GP_KIND_notice, "counters",
+                  "torch.profiler's traces have no counters; `gpuprobe run` samples them.");
+    gp_import_set_rank(process, parse->rank, parse->world);
+    gp_kineto_conclude(&parse->events);
+    if (whole)
+        return;
+    gp_error("%s: the file is cut short; reading what it holds.", path);
+    gp_import_say(process, GP_KIND_notice, "file",
+                  "the file is cut short, and its events are not in order of time, so work may be "
+                  "missing anywhere, and what seems idle may not be.");
+}
+
+static bool open_trace(struct gp_input *input, int fd)
+{
+    struct gp_import *import = gp_import_new();
+    struct parse parse = {{import, gp_import_process(import, 0, 0)}, .rank = -1, .world = -1};
+    char *fault;
+    bool whole = walk(&parse, fd, UINT64_MAX, &fault) == GP_JSON_WHOLE, ok = false;
+    if (fault) {
+        gp_error("%s: %s.", input->path, fault);
+    } else if (parse.events.merged) {
+        gp_error("%s: it holds the CUDA work of several processes, whose launches cannot be told "
+                 "apart. Give each rank's own file, or their folder.",
+                 input->path);
+    } else if (is_trace(&parse)) {
+        describe(&parse, input->path, whole);
+        ok = gp_import_finish(import, input, (uint64_t)parse.epoch, whole);
+    } else if (whole) {
+        gp_input_refuse(input->path, "it is JSON");
+    } else {
+        gp_error("%s: the file is cut short before any event of torch.profiler's.", input->path);
+    }
+    free(fault);
+    gp_import_free(import);
+    return ok;
+}
+
+const struct gp_input_format gp_kineto_format = {gp_json_may_start, open_trace, gp_import_read,
+                                                 gp_import_close};

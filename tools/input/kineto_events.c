@@ -1,0 +1,282 @@
+#include "input/kineto_events.h"
+
+#include "base/units.h"
+#include "input/architectures.h"
+#include "input/cupti_terms.h"
+
+#include <strings.h>
+
+/* c10::DeviceType's number for it. */
+enum { CUDA = 1 };
+
+typedef const struct gp_kineto_object object;
+
+static bool has(object *from, enum gp_kineto_field field)
+{
+    return from->present >> field & 1;
+}
+
+static uint64_t count_of(object *from, enum gp_kineto_field field)
+{
+    return (uint64_t)GP_MAX(from->numbers[field], 0);
+}
+
+static const char *text_of(object *from, enum gp_kineto_field field)
+{
+    return has(from, field) ? from->texts[field].items : "";
+}
+
+static size_t size_of(object *from, enum gp_kineto_field field)
+{
+    return has(from, field) ? from->texts[field].count : 0;
+}
+
+/* What follows `prefix`, or NULL if the text does not start with it. */
+static const char *after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+/* A time that is missing or negative becomes one that is too great to be used. */
+static uint64_t start_of(object *event)
+{
+    return has(event, GP_K_START) ? (uint64_t)event->numbers[GP_K_START] : UINT64_MAX;
+}
+
+static uint64_t end_of(object *event)
+{
+    uint64_t end = start_of(event) + (uint64_t)event->numbers[GP_K_DURATION];
+    return has(event, GP_K_DURATION) && end != GP_UNENDED ? end : UINT64_MAX;
+}
+
+static uint64_t thread_of(object *event)
+{
+    return (uint32_t)event->numbers[GP_K_TID];
+}
+
+static uint64_t name_of(struct gp_kineto_events *events, object *event)
+{
+    return gp_import_text(events->import, text_of(event, GP_K_NAME), size_of(event, GP_K_NAME));
+}
+
+/* The GPU's events have the device for a pid, and the stream for a tid. */
+static uint64_t device_of(object *event)
+{
+    return count_of(event, has(event, GP_K_DEVICE) ? GP_K_DEVICE : GP_K_PID);
+}
+
+/* Fills in what the record begins with. */
+static void add_operation(struct gp_kineto_events *events, object *event, enum gp_kind kind,
+                          void *record)
+{
+    struct gp_stream stream = {device_of(event), count_of(event, GP_K_CONTEXT),
+                               count_of(event, has(event, GP_K_STREAM) ? GP_K_STREAM : GP_K_TID)};
+    struct gp_operation operation = {start_of(event),
+                                     end_of(event),
+                                     gp_import_define(events->import, GP_KIND_stream, &stream),
+                                     count_of(event, GP_K_CORRELATION),
+                                     count_of(event, GP_K_GRAPH),
+                                     count_of(event, GP_K_NODE)};
+    gp_import_event(events->process, kind, memcpy(record, &operation, sizeof operation));
+    events->of_cuda++;
+}
+
+static void take_kernel(struct gp_kineto_events *events, object *event)
+{
+    /* The trace has only the sum of static and dynamic shared memory, which is all that occupancy
+     * needs. Its own figure for that is 0 above 48 KiB, and is not read. */
+    struct gp_shape shape = {name_of(events, event),
+                             .grid_x = count_of(event, GP_K_GRID),
+                             .grid_y = count_of(event, GP_K_GRID + 1),
+                             .grid_z = count_of(event, GP_K_GRID + 2),
+                             .block_x = count_of(event, GP_K_BLOCK),
+                             .block_y = count_of(event, GP_K_BLOCK + 1),
+                             .block_z = count_of(event, GP_K_BLOCK + 2),
+                             .registers = count_of(event, GP_K_REGISTERS),
+                             .dynamic_shared = count_of(event, GP_K_SHARED)};
+    struct gp_kernel kernel = {.shape = gp_import_define(events->import, GP_KIND_shape, &shape)};
+    add_operation(events, event, GP_KIND_kernel, &kernel);
+
+    if (device_of(event) < GP_COUNT(events->pids_of_devices) && has(event, GP_K_PID)) {
+        int64_t *known = &events->pids_of_devices[device_of(event)];
+        int64_t pid = (int64_t)(uint32_t)event->numbers[GP_K_PID] + 1;
+        events->merged |= *known && *known != pid;
+        *known = pid;
+    }
+}
+
+/* Named as in "Memcpy HtoD (Pageable -> Device)". */
+static void take_copy(struct gp_kineto_events *events, object *event)
+{
+    const char *name = text_of(event, GP_K_NAME), *way = after(name, "Memcpy ");
+    const char *from = strchr(name, '('), *to = strstr(name, "-> ");
+    struct gp_copy copy = {.bytes = count_of(event, GP_K_BYTES),
+                           .direction = gp_direction_named(way ? way : ""),
+                           .from_memory = gp_memory_named(from ? from + 1 : ""),
+                           .to_memory = gp_memory_named(to ? to + 3 : ""),
+                           .from_device = count_of(event, GP_K_FROM_DEVICE),
+                           .to_device = count_of(event, GP_K_TO_DEVICE)};
+    add_operation(events, event, GP_KIND_copy, &copy);
+}
+
+static void take_fill(struct gp_kineto_events *events, object *event)
+{
+    struct gp_fill fill = {.bytes = count_of(event, GP_K_BYTES)};
+    add_operation(events, event, GP_KIND_fill, &fill);
+}
+
+static void take_call(struct gp_kineto_events *events, object *event)
+{
+    uint64_t correlation = count_of(event, GP_K_CORRELATION);
+    struct gp_call call = {
+        start_of(event), end_of(event), thread_of(event),
+        gp_import_call_name(events->import, text_of(event, GP_K_NAME), size_of(event, GP_K_NAME)),
+        correlation ? correlation : GP_UNCORRELATED};
+    gp_import_event(events->process, GP_KIND_call, &call);
+    events->of_cuda++;
+    if (has(event, GP_K_PID)) {
+        events->merged |= events->caller && events->caller != event->numbers[GP_K_PID];
+        events->caller = event->numbers[GP_K_PID];
+    }
+}
+
+static void take_range(struct gp_kineto_events *events, object *event)
+{
+    struct gp_folded_range range = {start_of(event), end_of(event), thread_of(event),
+                                    .name = name_of(events, event)};
+    gp_import_event(events->process, GP_NESTED_RANGE, &range);
+    events->pid = GP_MAX(events->pid, event->numbers[GP_K_PID]);
+}
+
+/* Named "nn.Module: Linear_0", "<built-in method …>" or "model.py(88): forward". Paths are relative
+ * to Python's search path, so PyTorch's own frames cannot be told from the user's later on. */
+static void take_python(struct gp_kineto_events *events, object *event)
+{
+    const char *name = text_of(event, GP_K_NAME), *close = strstr(name, "): ");
+    const char *open = close ? memrchr(name, '(', (size_t)(close - name)) : NULL;
+    int64_t line;
+    events->frames++;
+    if (after(name, "nn.Module: ")) {
+        take_range(events, event);
+    } else if (open && !after(name, "torch/") &&
+               gp_json_scaled(open + 1, (size_t)(close - open - 1), 0, &line)) {
+        struct gp_folded_frame frame = {
+            start_of(event),
+            end_of(event),
+            thread_of(event),
+            gp_import_text(events->import, name, (size_t)(open - name)),
+            gp_import_text(events->import, close + 3, strlen(close + 3)),
+            (uint64_t)line & INT32_MAX};
+        gp_import_event(events->process, GP_PYTHON_FRAME, &frame);
+    }
+}
+
+static void take_overhead(struct gp_kineto_events *events, object *event)
+{
+    struct gp_overhead overhead = {start_of(event), end_of(event), thread_of(event),
+                                   gp_overhead_named(text_of(event, GP_K_NAME))};
+    gp_import_event(events->process, GP_KIND_overhead, &overhead);
+}
+
+/* Tensors come from PyTorch's cache. What it holds of the device's memory is what our recorder
+ * would have seen allocated. */
+static void take_instant(struct gp_kineto_events *events, object *event)
+{
+    const char *name = text_of(event, GP_K_NAME);
+    if (event->numbers[GP_K_DEVICE_TYPE] != CUDA)
+        return;
+    if (!strcmp(name, "[OutOfMemory]")) {
+        events->failures++;
+        events->last_failure_bytes = count_of(event, GP_K_BYTES);
+    } else if (!strcmp(name, "[memory]") && has(event, GP_K_RESERVED)) {
+        struct gp_memory_level level = {start_of(event), count_of(event, GP_K_DEVICE),
+                                        count_of(event, GP_K_RESERVED)};
+        gp_import_event(events->process, GP_MEMORY_LEVEL, &level);
+    }
+}
+
+/* Named as in "thread 4037 (python3)". */
+static void take_thread_name(struct gp_kineto_events *events, object *event)
+{
+    const char *given = after(text_of(event, GP_K_GIVEN_NAME), "thread ");
+    const char *open = given ? strchr(given, '(') : NULL, *close = open ? strrchr(open, ')') : NULL;
+    if (close && !strcmp(text_of(event, GP_K_NAME), "thread_name"))
+        gp_import_state(events->process, GP_KIND_name,
+                        &(struct gp_name){GP_THREAD_BY_OS, thread_of(event),
+                                          .name = gp_import_label(events->import, open + 1,
+                                                                  (size_t)(close - open - 1))});
+}
+
+/* Older versions' names follow the present ones. The ranges that PyTorch projects on to the GPU,
+ * its arrows and its `cuda_sync` say nothing that the calls do not. */
+static const struct category {
+    const char *name;
+    void (*take)(struct gp_kineto_events *events, object *event);
+} categories[] = {
+    {"cpu_op", take_range},    {"python_function", take_python}, {"cuda_runtime", take_call},
+    {"kernel", take_kernel},   {"cuda_driver", take_call},       {"gpu_memcpy", take_copy},
+    {"gpu_memset", take_fill}, {"user_annotation", take_range},  {"overhead", take_overhead},
+    {"Operator", take_range},  {"Runtime", take_call},           {"Memcpy", take_copy},
+    {"Memset", take_fill},
+};
+
+static const struct category *category_of(object *event)
+{
+    for (size_t i = 0; i < GP_COUNT(categories) && !strcmp(text_of(event, GP_K_PHASE), "X"); i++)
+        if (!strcasecmp(text_of(event, GP_K_CATEGORY), categories[i].name))
+            return &categories[i];
+    return NULL;
+}
+
+bool gp_kineto_is_known(object *event)
+{
+    return category_of(event);
+}
+
+void gp_kineto_event(struct gp_kineto_events *events, object *event)
+{
+    const struct category *category = category_of(event);
+    const char *phase = text_of(event, GP_K_PHASE);
+    events->known += category != NULL;
+    if (category)
+        category->take(events, event);
+    else if (!strcasecmp(phase, "i"))
+        take_instant(events, event);
+    else if (!strcmp(phase, "M"))
+        take_thread_name(events, event);
+}
+
+void gp_kineto_device(struct gp_kineto_events *events, object *from)
+{
+    const char *name = text_of(from, GP_K_NAME);
+    struct gp_device device = {count_of(from, GP_K_DEVICE),
+                               gp_import_label(events->import, name, size_of(from, GP_K_NAME)),
+                               .major = count_of(from, GP_K_MAJOR),
+                               .minor = count_of(from, GP_K_MINOR),
+                               .sms = count_of(from, GP_K_SMS),
+                               .memory = count_of(from, GP_K_BYTES)};
+    /* AMD's GPUs come with numbers that look like NVIDIA's compute capabilities. */
+    if (count_of(from, GP_K_WARP) <= 32 && !strstr(name, "AMD") && !strstr(name, "Radeon"))
+        gp_architecture_limits(&device);
+    if (has(from, GP_K_DEVICE))
+        gp_import_state(events->process, GP_KIND_device, &device);
+}
+
+void gp_kineto_conclude(const struct gp_kineto_events *events)
+{
+    struct gp_importee *process = events->process;
+    gp_import_set_pid(process, (uint32_t)(events->caller ? events->caller : events->pid));
+    if (!events->of_cuda)
+        gp_import_say(process, GP_KIND_notice, "tracing",
+                      "the trace has no CUDA activity; torch.profiler needs ProfilerActivity.CUDA, "
+                      "and a CUPTI that works.");
+    if (events->frames)
+        gp_import_say(process, GP_KIND_notice, "stacks",
+                      "torch.profiler traced every Python call (with_stack), which slows the host "
+                      "and can add idle time.");
+    if (events->failures)
+        gp_import_say(process, GP_KIND_notice, "memory",
+                      "PyTorch ran out of GPU memory %s time%s, the last when it asked for %s.",
+                      GP_NUMBER(events->failures), events->failures == 1 ? "" : "s",
+                      GP_SIZE(events->last_failure_bytes));
+}

@@ -1,0 +1,360 @@
+#include "base/units.h"
+#include "input/cupti_terms.h"
+#include "input/nsys_export.h"
+
+#include <inttypes.h>
+
+/* ENUM_NSYS_EVENT_TYPE */
+enum {
+    NVTX_CATEGORY = 33,
+    NVTX_MARK = 34,
+    NVTX_THREAD = 39,
+    NVTX_PUSH_POP = 59,
+    NVTX_START_END = 60,
+    NVTX_DOMAIN = 75
+};
+
+/* Where ENUM_CUDA_MEMCPY_OPER goes on from CUPTI's kinds. */
+enum { UNIFIED_UPLOAD = 11, UNIFIED_DOWNLOAD, UNIFIED_PEER };
+
+enum { CACHED_STRINGS = 1 << 16, MAX_DOMAINS = 1 << 16 };
+
+/* Times count from the session's start, and some lie before it. This stands in for a lost start. */
+#define SOME_START (86400 * GP_SECOND)
+
+enum use { AS_KERNEL = 1, AS_CALL, AS_RANGE };
+
+struct domain {
+    uint64_t key[2]; /* its process, and its id there */
+    uint64_t text, label;
+    UT_hash_handle hh;
+};
+
+struct reading {
+    struct gp_nsys_export *export;
+    struct gp_import *import;
+    uint64_t session_start;
+    struct domain *domains;
+    struct cached {
+        uint64_t id, text;
+        enum use use;
+    } strings[CACHED_STRINGS];
+};
+
+typedef const struct gp_nsys_row row;
+
+static struct gp_importee *process_of(struct reading *reading, row *from, bool uses_cuda)
+{
+    uint64_t key = gp_nsys_process_key(from);
+    uint32_t pid = key & GP_NSYS_ID_MASK;
+    struct gp_importee *importee = gp_import_process(reading->import, key, pid);
+    if (importee) {
+        size_t index = gp_import_index(importee);
+        struct gp_nsys_process *process = GP_AT(reading->export->processes, index);
+        *process = (struct gp_nsys_process){importee, pid, process->used_cuda || uses_cuda};
+    }
+    return importee;
+}
+
+static uint64_t thread_of(row *from)
+{
+    return from->globalTid & GP_NSYS_ID_MASK;
+}
+
+static uint64_t start_of(const struct reading *reading, row *from)
+{
+    return from->has.start ? reading->session_start + from->start : UINT64_MAX;
+}
+
+static uint64_t end_of(const struct reading *reading, row *from)
+{
+    return from->has.end && (from->start || from->end) ? reading->session_start + from->end
+                                                       : UINT64_MAX;
+}
+
+/* PyTorch's emit_nvtx() numbers every range, which would make each a region of its own. */
+static uint64_t range_name(struct reading *reading, const char *text)
+{
+    const char *end = strstr(text, ", seq = ");
+    end = end ? end : strstr(text, ", op_id = ");
+    return gp_import_text(reading->import, text, end ? (size_t)(end - text) : strlen(text));
+}
+
+/* `nsys stats` drops a version of four digits, as in cudaLaunchKernel_v7000, and no other. */
+static uint64_t call_name(struct reading *reading, const char *text)
+{
+    size_t size = strlen(text);
+    if (size > 6 && !strncmp(text + size - 6, "_v", 2))
+        size -= 6;
+    return gp_import_call_name(reading->import, text, size);
+}
+
+static uint64_t string_of(struct reading *reading, uint64_t id, enum use use)
+{
+    struct cached *cached = &reading->strings[id % CACHED_STRINGS];
+    if (cached->id != id || cached->use != use) {
+        const char *text = gp_nsys_string(reading->export->database, id);
+        *cached =
+            (struct cached){id,
+                            use == AS_CALL    ? call_name(reading, text)
+                            : use == AS_RANGE ? range_name(reading, text)
+                                              : gp_import_text(reading->import, text, strlen(text)),
+                            use};
+    }
+    return cached->text;
+}
+
+/* Fills in what the record begins with. A node's id has its graph's in the upper half. */
+static void add_operation(struct reading *reading, row *from, enum gp_kind kind, void *record)
+{
+    struct gp_stream stream = {from->deviceId, from->contextId, from->streamId};
+    struct gp_operation operation = {start_of(reading, from),
+                                     end_of(reading, from),
+                                     gp_import_define(reading->import, GP_KIND_stream, &stream),
+                                     from->correlationId,
+                                     from->graphId ? from->graphId : from->graphNodeId >> 32,
+                                     from->graphNodeId};
+    gp_import_event(process_of(reading, from, true), kind,
+                    memcpy(record, &operation, sizeof operation));
+}
+
+static void take_kernel(void *context, row *from)
+{
+    struct reading *reading = context;
+    /* The mangled name is what our recorder has, so it gives the same rows. */
+    uint64_t name = from->has.mangledName ? string_of(reading, from->mangledName, AS_KERNEL) : 0;
+    if (!name && (from->has.demangledName || from->has.shortName))
+        name = string_of(reading, from->has.demangledName ? from->demangledName : from->shortName,
+                         AS_KERNEL);
+    uint64_t percent = from->sharedMemoryRequestedPercentage;
+    struct gp_shape shape = {
+        name,
+        from->gridX,
+        from->gridY,
+        from->gridZ,
+        from->blockX,
+        from->blockY,
+        from->blockZ,
+        from->clusterX,
+        from->clusterY,
+        from->clusterZ,
+        .registers = from->registersPerThread,
+        .static_shared = from->staticSharedMemory,
+        .dynamic_shared = from->dynamicSharedMemory,
+        .carveout = from->has.sharedMemoryRequestedPercentage && percent <= 100 ? percent + 1 : 0,
+        .shared_executed = from->sharedMemoryExecuted,
+        .max_clusters = from->clusterX ? from->maxActiveClusters : 0,
+        .local_per_thread = from->localMemoryPerThread,
+        .local_total = from->localMemoryTotal};
+    struct gp_kernel kernel = {.shape = gp_import_define(reading->import, GP_KIND_shape, &shape)};
+    add_operation(reading, from, GP_KIND_kernel, &kernel);
+}
+
+/* By default a replay is one row, with nothing of its nodes. Left out, it would look like idling.
+ */
+static void take_graph(void *context, row *from)
+{
+    struct reading *reading = context;
+    char *name = gp_format("CUDA graph %" PRIu64, from->graphId);
+    struct gp_shape shape = {gp_import_text(reading->import, name, strlen(name))};
+    free(name);
+    struct gp_kernel kernel = {.shape = gp_import_define(reading->import, GP_KIND_shape, &shape)};
+    add_operation(reading, from, GP_KIND_kernel, &kernel);
+    gp_import_say(process_of(reading, from, true), GP_KIND_notice, "graphs",
+                  "each replay of a CUDA graph counts as one kernel, busy throughout; nsys records "
+                  "its kernels with --cuda-graph-trace=node.");
+}
+
+static enum gp_memory memory_of(bool known, uint64_t kind)
+{
+    static const enum gp_memory kinds[] = {GP_PAGEABLE,      GP_PINNED,  GP_DEVICE_MEMORY,
+                                           GP_DEVICE_MEMORY, GP_MANAGED, GP_DEVICE_MEMORY,
+                                           GP_MANAGED};
+    return known && kind < GP_COUNT(kinds) ? kinds[kind] : GP_UNKNOWN_MEMORY;
+}
+
+static void take_copy(void *context, row *from)
+{
+    struct reading *reading = context;
+    if (from->copyKind >= UNIFIED_UPLOAD && from->copyKind <= UNIFIED_PEER) {
+        struct gp_migration migration = {start_of(reading, from), end_of(reading, from),
+                                         from->deviceId,
+                                         from->copyKind == UNIFIED_UPLOAD     ? GP_UPLOAD
+                                         : from->copyKind == UNIFIED_DOWNLOAD ? GP_DOWNLOAD
+                                                                              : GP_PEER,
+                                         from->bytes};
+        gp_import_event(process_of(reading, from, true), GP_KIND_migration, &migration);
+        return;
+    }
+    struct gp_copy copy = {.bytes = from->bytes,
+                           .direction = gp_direction_numbered(from->copyKind),
+                           .from_memory = memory_of(from->has.srcKind, from->srcKind),
+                           .to_memory = memory_of(from->has.dstKind, from->dstKind),
+                           .from_device = from->srcDeviceId,
+                           .to_device = from->dstDeviceId};
+    add_operation(reading, from, GP_KIND_copy, &copy);
+}
+
+static void take_fill(void *context, row *from)
+{
+    add_operation(context, from, GP_KIND_fill, &(struct gp_fill){.bytes = from->bytes});
+}
+
+static void take_allocation(void *context, row *from)
+{
+    struct gp_allocation allocation = {start_of(context, from),
+                                       from->deviceId,
+                                       from->correlationId,
+                                       from->address,
+                                       from->bytes,
+                                       memory_of(from->has.memKind, from->memKind),
+                                       .release = from->memoryOperationType == 1,
+                                       .pooled = from->localMemoryPoolAddress != 0};
+    gp_import_event(process_of(context, from, true), GP_KIND_allocation, &allocation);
+}
+
+static void take_call(void *context, row *from)
+{
+    struct gp_call call = {start_of(context, from),
+                           end_of(context, from),
+                           thread_of(from),
+                           from->has.nameId ? string_of(context, from->nameId, AS_CALL) : 0,
+                           from->correlationId ? from->correlationId : GP_UNCORRELATED,
+                           from->returnValue};
+    gp_import_event(process_of(context, from, true), GP_KIND_call, &call);
+}
+
+static const char *nvtx_text(const struct reading *reading, row *from)
+{
+    return from->has.textId ? gp_nsys_string(reading->export->database, from->textId) : from->text;
+}
+
+/* NULL past the limit. With no name given, one that has none is called by its number. */
+static struct domain *domain_of(struct reading *reading, row *from, const char *name)
+{
+    struct domain wanted = {{gp_nsys_process_key(from), from->domainId}}, *domain;
+    HASH_FIND(hh, reading->domains, wanted.key, sizeof wanted.key, domain);
+    if (domain || !from->domainId || HASH_COUNT(reading->domains) == MAX_DOMAINS)
+        return domain;
+    char *text = name ? gp_format("%s", name) : gp_format("domain %" PRIu64, from->domainId);
+    wanted.text = gp_import_text(reading->import, text, strlen(text));
+    wanted.label = gp_import_label(reading->import, text, strlen(text));
+    free(text);
+    *(domain = GP_NEW(struct domain)) = wanted;
+    HASH_ADD(hh, reading->domains, key, sizeof domain->key, domain);
+    return domain;
+}
+
+static void take_domain(void *context, row *from)
+{
+    if (from->eventType == NVTX_DOMAIN)
+        domain_of(context, from, nvtx_text(context, from));
+}
+
+static void set_payload(struct gp_folded_range *range, row *from)
+{
+    if (from->has.doubleValue || from->has.floatValue) {
+        range->payload_type = GP_DOUBLE;
+        memcpy(&range->payload, from->has.doubleValue ? &from->doubleValue : &from->floatValue,
+               sizeof(double));
+    } else if (from->has.int64Value || from->has.int32Value) {
+        range->payload_type = GP_SIGNED;
+        range->payload = from->int64Value | from->int32Value;
+    } else if (from->has.uint64Value || from->has.uint32Value) {
+        range->payload_type = GP_UNSIGNED;
+        range->payload = from->uint64Value | from->uint32Value;
+    }
+}
+
+static void take_nvtx(void *context, row *from)
+{
+    struct reading *reading = context;
+    uint64_t type = from->eventType;
+    const struct domain *domain = domain_of(reading, from, NULL);
+    if (type == NVTX_THREAD || type == NVTX_CATEGORY) {
+        const char *text = nvtx_text(reading, from);
+        struct gp_name name = {GP_THREAD_BY_NVTX, thread_of(from),
+                               .name = gp_import_label(reading->import, text, strlen(text))};
+        if (type == NVTX_CATEGORY)
+            name = (struct gp_name){GP_CATEGORY, from->category, domain ? domain->label : 0,
+                                    name.name};
+        gp_import_state(gp_import_find(reading->import, gp_nsys_process_key(from)), GP_KIND_name,
+                        &name);
+    }
+    if (type != NVTX_MARK && type != NVTX_PUSH_POP && type != NVTX_START_END)
+        return;
+    struct gp_folded_range range = {start_of(reading, from),
+                                    from->has.end ? reading->session_start + from->end : GP_UNENDED,
+                                    thread_of(from),
+                                    domain ? domain->text : 0,
+                                    from->has.textId ? string_of(reading, from->textId, AS_RANGE)
+                                                     : range_name(reading, from->text),
+                                    from->category};
+    set_payload(&range, from);
+    struct gp_importee *process = process_of(reading, from, false);
+    if (type == NVTX_MARK)
+        gp_import_event(process, GP_KIND_nvtx,
+                        &(struct gp_nvtx){range.start, GP_MARK, range.thread, range.domain, 0,
+                                          range.name, range.category, range.payload_type,
+                                          range.payload});
+    else
+        gp_import_event(process, type == NVTX_PUSH_POP ? GP_NESTED_RANGE : GP_FREE_RANGE, &range);
+}
+
+/* These two are also recorded for processes that have nothing to do with the GPU. */
+
+static void take_overhead(void *context, row *from)
+{
+    struct reading *reading = context;
+    struct gp_overhead overhead = {
+        start_of(reading, from), end_of(reading, from), thread_of(from),
+        gp_overhead_named(gp_nsys_string(reading->export->database, from->nameId))};
+    gp_import_event(gp_import_find(reading->import, gp_nsys_process_key(from)), GP_KIND_overhead,
+                    &overhead);
+}
+
+static void take_wait(void *context, row *from)
+{
+    struct reading *reading = context;
+    struct gp_importee *process = gp_import_find(reading->import, gp_nsys_process_key(from));
+    if (process && !from->nestingLevel)
+        gp_import_event(process, GP_OS_WAIT,
+                        &(struct gp_folded_wait){start_of(reading, from), end_of(reading, from),
+                                                 thread_of(from),
+                                                 string_of(reading, from->nameId, AS_CALL)});
+}
+
+static void take_session(void *context, row *from)
+{
+    if (from->utcEpochNs > SOME_START && from->utcEpochNs < GP_MAX_TIME / 4 * 3)
+        ((struct reading *)context)->session_start = from->utcEpochNs;
+}
+
+void gp_nsys_read_events(struct gp_nsys_export *export)
+{
+    static const struct {
+        const char *name;
+        gp_nsys_taker *take;
+    } tables[] = {
+        {"TARGET_INFO_SESSION_START_TIME", take_session},
+        {"CUPTI_ACTIVITY_KIND_KERNEL", take_kernel},
+        {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", take_graph},
+        {"CUPTI_ACTIVITY_KIND_MEMCPY", take_copy},
+        {"CUPTI_ACTIVITY_KIND_MEMSET", take_fill},
+        {"CUPTI_ACTIVITY_KIND_RUNTIME", take_call},
+        {"CUDA_GPU_MEMORY_USAGE_EVENTS", take_allocation},
+        {"NVTX_EVENTS", take_domain},
+        {"NVTX_EVENTS", take_nvtx},
+        {"CUPTI_ACTIVITY_KIND_OVERHEAD", take_overhead},
+        {"PROFILER_OVERHEAD", take_overhead},
+        {"OSRT_API", take_wait},
+    };
+    struct reading *reading = GP_NEW(struct reading);
+    reading->export = export;
+    reading->import = export->import;
+    reading->session_start = SOME_START;
+    for (size_t i = 0; i < GP_COUNT(tables); i++)
+        gp_nsys_scan(export->database, tables[i].name, tables[i].take, reading);
+    GP_HASH_FREE(reading->domains);
+    free(reading);
+}
