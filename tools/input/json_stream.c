@@ -35,14 +35,17 @@ static size_t mark_size(const void *start, size_t size)
                : 0;
 }
 
+static bool opens_as_json(const unsigned char *text, size_t size)
+{
+    size_t at = mark_size(text, size);
+    while (at < size && isspace(text[at]))
+        at++;
+    return at == size || text[at] == '{' || text[at] == '[';
+}
+
 bool gp_json_may_start(const void *start, size_t size)
 {
-    const char *text = start;
-    size_t at = mark_size(start, size);
-    while (at < size && isspace((unsigned char)text[at]))
-        at++;
-    return at == size || text[at] == '{' || text[at] == '[' ||
-           (size > 1 && text[0] == '\x1f' && text[1] == '\x8b');
+    return opens_as_json(start, size) || (size > 1 && !memcmp(start, "\x1f\x8b", 2));
 }
 
 static unsigned place_of(const struct walk *walk, unsigned parent, const char *key, size_t size)
@@ -151,6 +154,8 @@ static enum gp_json_outcome feed(struct walk *walk, yajl_handle parser, gzFile f
     uint64_t offset = 0, line = 1, still = 0;
     for (int got; (got = gzread(file, chunk, CHUNK)) > 0; offset += (size_t)got) {
         size_t skipped = offset ? 0 : mark_size(chunk, (size_t)got);
+        if (!offset && !opens_as_json(chunk, (size_t)got))
+            return GP_JSON_SOMETHING_ELSE;
         walk->moved = false;
         yajl_status status = yajl_parse(parser, chunk + skipped, (size_t)got - skipped);
         size_t used = GP_MIN(skipped + yajl_get_bytes_consumed(parser), (size_t)got);

@@ -30,9 +30,15 @@ struct gp_json_reader {
     bool (*end)(void *context, unsigned place); /* of an object or an array */
 };
 
-enum gp_json_outcome { GP_JSON_WHOLE, GP_JSON_CUT_SHORT, GP_JSON_STOPPED, GP_JSON_FAULTY };
+enum gp_json_outcome {
+    GP_JSON_WHOLE,
+    GP_JSON_CUT_SHORT,
+    GP_JSON_STOPPED,
+    GP_JSON_FAULTY,
+    GP_JSON_SOMETHING_ELSE
+};
 
-/* Whether a file that starts so may be JSON that holds more than one value. */
+/* Whether a file that starts so may hold a JSON object or array. */
 bool gp_json_may_start(const void *start, size_t size);
 
 /* Stops after about `limit` bytes of JSON. If faulty, `*fault` is why, for the caller to free. */

@@ -182,7 +182,8 @@ static bool open_trace(struct gp_input *input, int fd)
     struct gp_import *import = gp_import_new();
     struct parse parse = {{import, gp_import_process(import, 0, 0)}, .rank = -1, .world = -1};
     char *fault;
-    bool whole = walk(&parse, fd, UINT64_MAX, &fault) == GP_JSON_WHOLE, ok = false;
+    enum gp_json_outcome outcome = walk(&parse, fd, UINT64_MAX, &fault);
+    bool whole = outcome == GP_JSON_WHOLE, ok = false;
     if (fault) {
         gp_error("%s: %s.", input->path, fault);
     } else if (parse.events.merged) {
@@ -192,8 +193,8 @@ static bool open_trace(struct gp_input *input, int fd)
     } else if (is_trace(&parse)) {
         describe(&parse, input->path, whole);
         ok = gp_import_finish(import, input, (uint64_t)parse.epoch, whole);
-    } else if (whole) {
-        gp_input_refuse(input->path, "it is JSON");
+    } else if (outcome != GP_JSON_CUT_SHORT) {
+        gp_input_refuse(input->path, whole ? "it is JSON" : NULL);
     } else {
         gp_error("%s: the file is cut short before any event of torch.profiler's.", input->path);
     }

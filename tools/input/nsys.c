@@ -24,14 +24,16 @@ static void note_writer(void *is_ours, const struct gp_nsys_row *row)
     *(bool *)is_ours |= !strcmp(row->name, "EXPORT_PRODUCT_NAME") && strstr(row->value, "gpuprobe");
 }
 
-/* One that is damaged cannot be told from another program's database, and is left alone. */
+/* One that is damaged counts as an export, so that a folder does not lose a rank in silence. */
 enum gp_content gp_nsys_content(const char *path, int fd)
 {
     (void)fd;
     struct gp_nsys_database *database = gp_nsys_open(path, 0);
     bool known = is_export(database), is_ours = false;
     gp_nsys_scan(database, "META_DATA_EXPORT", note_writer, &is_ours);
-    free(gp_nsys_close(database));
+    char *fault = gp_nsys_close(database);
+    known |= fault != NULL;
+    free(fault);
     return !known ? GP_NO_TRACE : is_ours ? GP_OWN_EXPORT : GP_NSYS_EXPORT;
 }
 

@@ -169,9 +169,8 @@ static void describe(const struct reading *reading, struct gp_importee *process)
     gp_import_say(process, GP_KIND_meta, "source", "Nsight Systems");
     gp_import_say(process, GP_KIND_meta, "host", "%s", reading->host ? reading->host : "");
     gp_import_say(process, GP_KIND_meta, "command", "%s", reading->command ? reading->command : "");
-    gp_import_say(
-        process, GP_KIND_notice, "counters",
-        "no counters are read from Nsight Systems' exports; `gpuprobe run` samples them.");
+    gp_import_say(process, GP_KIND_notice, "counters",
+                  "Nsight Systems' GPU metrics are not read; `gpuprobe run` samples counters.");
     /* Without a process's own numbers, its device 0 is some GPU of the machine, so it gets no UUID.
      */
     for (size_t i = 0; i < MAX_GPUS && !reading->numbered; i++) {

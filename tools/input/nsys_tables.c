@@ -128,17 +128,19 @@ char *gp_nsys_close(struct gp_nsys_database *database)
 
 bool gp_nsys_has(struct gp_nsys_database *database, const char *table)
 {
-    /* This fails for a view. */
-    int code = database->fault ? SQLITE_ERROR
-                               : sqlite3_table_column_metadata(database->connection, "main", table,
-                                                               NULL, NULL, NULL, NULL, NULL, NULL);
-    if (code != SQLITE_OK && code != SQLITE_ERROR)
-        fail(database, code);
-    return code == SQLITE_OK;
+    sqlite3_stmt *query = prepare(
+        database,
+        gp_format("SELECT rootpage FROM sqlite_master WHERE name = '%s' COLLATE NOCASE", table));
+    bool found = step(database, query);
+    if (found && !sqlite3_column_int64(query, 0))
+        database->fault =
+            gp_format("its %s is a view or a virtual table, as no export's is", table);
+    sqlite3_finalize(query);
+    return found;
 }
 
-/* Finds the columns of ours that the table has. One that is computed could cost anything, and any
- * other might be computed from it, so a table that has one is refused. */
+/* Finds the columns of ours that the table has. One that is computed could cost anything, so a
+ * table that has one is refused. */
 static size_t find_columns(struct gp_nsys_database *database, const char *table,
                            const struct column *found[GP_COUNT(columns)])
 {
