@@ -55,7 +55,10 @@ enum gp_role {
     K(overhead, GP_EVENT, 0)         \
     K(sample, GP_EVENT, 0)           \
     K(telemetry, GP_EVENT, 0)        \
-    K(thread_state, GP_EVENT, 0)
+    K(thread_state, GP_EVENT, 0)     \
+    K(held, GP_STATE, 0)             \
+    K(pause, GP_EVENT, 0)            \
+    K(stall, GP_EVENT, 0)
 
 /* A kernel and how it was launched. `carveout` is 1 + the percentage asked for, or 0. */
 #define GP_FIELDS_shape(F)                                                              \
@@ -78,11 +81,12 @@ enum gp_role {
 /* Why something is missing from the trace, and the cure. Empty text withdraws the notice. */
 #define GP_FIELDS_notice(F) F(topic, GP_TEXT) F(text, GP_TEXT)
 
-/* `opened` and `closed` are the frame's; the losses are totals since `started`. */
+/* `opened` and `closed` are the frame's; the losses are totals since `started`. `snapshot` marks a
+ * frame that was written on request, with all that had finished by then. */
 #define GP_FIELDS_status(F)                                                             \
     F(started, GP_PLAIN) F(opened, GP_PLAIN) F(closed, GP_PLAIN) F(clean_end, GP_PLAIN) \
     F(lost_by_cupti, GP_PLAIN) F(lost_in_queue, GP_PLAIN) F(lost_in_tables, GP_PLAIN)   \
-    F(lost_on_disk, GP_PLAIN) F(clock_steps, GP_PLAIN)
+    F(lost_on_disk, GP_PLAIN) F(clock_steps, GP_PLAIN) F(snapshot, GP_PLAIN)
 
 #define GP_FIELDS_device(F)                                                             \
     F(id, GP_PLAIN) F(name, GP_TEXT) F(uuid, GP_TEXT) F(major, GP_PLAIN)                \
@@ -118,7 +122,8 @@ enum gp_role {
     F(start, GP_DELTA) F(end, GP_END) F(thread, GP_DELTA) F(name, GP_TEXT)              \
     F(correlation, GP_DELTA) F(result, GP_PLAIN)
 
-/* Where a call was made from, taken on entry. `bytes` is what an allocation asked for. */
+/* Where a call was made from, taken on entry. `bytes` is what an allocation asked for. One with
+ * no name is of the range that the thread opens next. */
 #define GP_FIELDS_stack(F)                                                              \
     F(time, GP_DELTA) F(thread, GP_DELTA) F(name, GP_TEXT) F(correlation, GP_DELTA)     \
     F(native, GP_SITE) F(python, GP_SITE) F(bytes, GP_PLAIN)
@@ -139,7 +144,8 @@ enum gp_role {
 
 /* An operation that came without usable times, at the time it came. Only kernels have a shape. */
 #define GP_FIELDS_untimed(F)                                                            \
-    F(time, GP_DELTA) F(stream, GP_STREAM) F(correlation, GP_DELTA) F(shape, GP_SHAPE)
+    F(time, GP_DELTA) F(stream, GP_STREAM) F(correlation, GP_DELTA) F(shape, GP_SHAPE)  \
+    F(node, GP_DELTA)
 
 #define GP_FIELDS_allocation(F)                                                         \
     F(time, GP_DELTA) F(device, GP_PLAIN) F(correlation, GP_DELTA) F(address, GP_DELTA) \
@@ -174,6 +180,18 @@ enum gp_role {
 
 /* A thread was seen in a new state: "running", the system call it is blocked in, or none. */
 #define GP_FIELDS_thread_state(F) F(time, GP_DELTA) F(thread, GP_DELTA) F(state, GP_TEXT)
+
+/* All the device memory that was allocated when the frame began, as one allocation at address 0. */
+#define GP_FIELDS_held(F) GP_FIELDS_allocation(F)
+
+/* Capture was off, so calls made in this time, and the work that they launched, are missing. */
+#define GP_FIELDS_pause(F) F(start, GP_DELTA) F(end, GP_END)
+
+/* CUPTI was made to give up records that it had held `since` then; those of unfinished operations
+ * follow as untimed. After a device fault, `error` is what the call `name` returned. */
+#define GP_FIELDS_stall(F)                                                              \
+    F(time, GP_DELTA) F(since, GP_PLAIN) F(error, GP_PLAIN) F(name, GP_TEXT)            \
+    F(correlation, GP_PLAIN)
 
 /* clang-format on */
 

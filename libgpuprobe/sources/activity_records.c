@@ -35,9 +35,9 @@ static bool add_operation(struct gp_frame *frame, enum gp_kind kind, void *recor
     if (timed)
         gp_frame_add(frame, kind, record);
     else
-        gp_frame_add(
-            frame, GP_KIND_untimed,
-            &(struct gp_untimed){gp_now(), operation->stream, operation->correlation, shape});
+        gp_frame_add(frame, GP_KIND_untimed,
+                     &(struct gp_untimed){gp_now(), operation->stream, operation->correlation,
+                                          shape, operation->node});
     return timed;
 }
 

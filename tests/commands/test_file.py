@@ -67,7 +67,12 @@ def test_a_wrapping_trace_can_be_read_while_it_is_written(shell):
         try:
             while not shell.trace.exists() or shell.trace.stat().st_size < 900_000:
                 time.sleep(0.01)
-            assert all("outer" in by_name(shell.report()["ranges"]) for _ in range(4))
+            # On a busy machine the writer may lap the reader, which must then say so.
+            whole = 0
+            while whole < 3:
+                report = shell.report()
+                whole += "outer" in by_name(report["ranges"])
+                assert "outer" in by_name(report["ranges"]) or report["trust"]["damaged_frames"]
         finally:
             host.kill()
 

@@ -1,5 +1,6 @@
-/* Analyses traces. Each is read three times: for its state, for its steady state and its step, and
- * by the main pass, which measures. Memory follows the number of distinct names, not of events. */
+/* Analyses traces. Each is read twice, several at once: by the survey, which finds its steady
+ * state, and by the main pass, which measures. Memory follows the number of distinct names, not of
+ * events. */
 #ifndef GP_ANALYSIS_H
 #define GP_ANALYSIS_H
 

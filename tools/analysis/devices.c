@@ -52,6 +52,10 @@ void gp_devices_account(struct gp_pass *pass, struct gp_device_state *device, en
     device->use->steady.parts[part] += gp_steady_part(pass, start, end);
     if (device == pass->walk.step_device)
         pass->walk.step.split.parts[part] += end - start;
+    if (part == GP_PART_UNOBSERVED)
+        gp_track_cover(pass->analysis, &device->use->unobserved, start, end);
+    if (pass->observer.gap && (int)part >= GP_FIRST_IDLE)
+        pass->observer.gap(pass->observer.context, device->use, part, start, end);
 }
 
 /* Every operation that is still running began before the cursor, so each kind covers one stretch.
@@ -116,6 +120,7 @@ static void count_kernel(struct gp_pass *pass, struct gp_kernel_row *row,
         gp_distribution_add(&row->durations, duration);
         gp_samples_launch(row, duration);
         row->graph_launches += operation->graph != 0;
+        row->steady_count += gp_is_steady(pass, operation->start);
         stream->kernels++;
     }
     row->steady_ns +=
@@ -147,7 +152,8 @@ static void note_running(struct gp_device_state *device, struct gp_running runni
 static uint64_t reach(struct gp_pass *pass, struct gp_device_state *device, uint64_t start,
                       const struct gp_seen_operation *seen, const struct gp_launch *launch)
 {
-    uint32_t selection = launch ? launch->selection : 0;
+    uint32_t selection = launch ? launch->selection : 0,
+             capture = launch ? launch->capture : gp_capture_at(pass, start);
     uint64_t overhead = 0;
     if (!device->use->operations++)
         device->use->first = device->cursor = start;
@@ -159,7 +165,7 @@ static uint64_t reach(struct gp_pass *pass, struct gp_device_state *device, uint
         struct gp_place *place = launch && launch->place ? launch->place
                                  : seen->kernel          ? seen->kernel->place
                                                          : NULL;
-        if (lost || selection != device->selection)
+        if (lost || selection != device->selection || capture != device->capture)
             gp_devices_account(pass, device, GP_PART_UNOBSERVED, device->cursor, start);
         else
             overhead = gp_idle_explain(pass, device, device->cursor, start, launch, place,
@@ -167,6 +173,7 @@ static uint64_t reach(struct gp_pass *pass, struct gp_device_state *device, uint
         device->cursor = start;
     }
     device->selection = selection;
+    device->capture = capture;
     return overhead;
 }
 
@@ -185,6 +192,20 @@ static void cover(struct gp_pass *pass, struct gp_device_state *device,
     stream->busy_ns += gp_overlap(start, end, stream->busy_until, UINT64_MAX);
     gp_track_cover(pass->analysis, &stream->track, GP_MAX(start, stream->busy_until), end);
     stream->busy_until = GP_MAX(stream->busy_until, end);
+}
+
+/* A kernel has no finished row only if it has been written since the analysis. */
+static void show(struct gp_pass *pass, struct gp_seen_operation seen,
+                 const struct gp_launch *launch)
+{
+    if (seen.kernel && !(seen.kernel = seen.kernel->merged))
+        return;
+    if (launch) {
+        seen.region = gp_tree_finished(pass, launch->region);
+        seen.launch =
+            (struct gp_seen_launch){launch->start, launch->end, launch->thread->use, launch->range};
+    }
+    pass->observer.operation(pass->observer.context, &seen);
 }
 
 void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind,
@@ -210,7 +231,7 @@ void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind,
 
     struct gp_device_state *device = gp_device_state(pass, stream->key.device);
     struct gp_seen_operation seen = {
-        device->use, stream, operation, .region = launch ? launch->region : NULL,
+        device->use, stream, operation,
         .gap_ns = stream->operations ? start - GP_MIN(start, stream->busy_until) : UINT64_MAX};
     struct gp_kernel_row *row = NULL;
     uint64_t shape = 0;
@@ -233,6 +254,10 @@ void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind,
     if (row) {
         count_kernel(pass, row, stream, operation, exposed,
                      launch && launch->start < stream->busy_until);
+        if (row->communicates)
+            gp_communication_kernel(pass, device->use, row, operation);
+        if (end > pass->walk.last_kernel.end)
+            pass->walk.last_kernel = (__typeof__(pass->walk.last_kernel)){row, end, stream->key.id};
     } else {
         count_copy(pass, device, &seen, launch, overhead);
         stream->last_was_small = false;
@@ -262,8 +287,10 @@ void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind,
             totals->borrowed_gpu_ns += launch->borrowed ? end - start : 0;
         }
     }
-    if (analysis->options.observe)
-        analysis->options.observe(analysis->options.observer, &seen);
+    if (pass->walk.stall.time)
+        gp_incident_operation(pass, &stream->key, start);
+    if (pass->observer.operation)
+        show(pass, seen, launch);
 }
 
 static int by_id(const void *a, const void *b)
@@ -287,10 +314,8 @@ void gp_devices_end_process(struct gp_pass *pass)
             /* A device that worked only during start-up has nothing else to be judged by. */
             if (!GP_BUSY(&use->steady))
                 use->steady = use->whole;
-            for (int part = 0; part < GP_PART_COUNT; part++) {
-                analysis->whole.parts[part] += use->whole.parts[part];
-                analysis->steady.parts[part] += use->steady.parts[part];
-            }
+            gp_split_add(&analysis->whole, &use->whole);
+            gp_split_add(&analysis->steady, &use->steady);
             GP_SORT(use->streams, by_id);
             *GP_ADD(analysis->devices) = use;
         }

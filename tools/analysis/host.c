@@ -3,7 +3,13 @@
 
 #include <fnmatch.h>
 
-enum { MAX_THREADS = 4096, MAX_HISTORY = 1 << 16, MAX_STATES = 64, OUT_OF_MEMORY = 2 };
+enum {
+    MAX_THREADS = 4096,
+    MAX_HISTORY = 1 << 16,
+    MAX_STATES = 64,
+    MAX_RANGE_STACKS = 256,
+    OUT_OF_MEMORY = 2
+};
 
 /* A sampled state holds for at most this long, since the recorder repeats it every second. */
 #define STATE_HOLDS (2 * GP_SECOND)
@@ -38,6 +44,12 @@ struct gp_host_thread *gp_host_thread(struct gp_pass *pass, uint64_t wide_id)
         thread->use = *GP_ADD(walk->process->threads) = GP_NEW(struct gp_thread_use);
         thread->id = thread->use->id = id;
         HASH_ADD(hh, walk->threads, id, sizeof id, thread);
+        GP_EACH (name, walk->process->names) {
+            if (name->id == id && name->subject == GP_THREAD_BY_OS)
+                thread->use->os_name = name->name;
+            if (name->id == id && name->subject == GP_THREAD_BY_NVTX)
+                thread->use->nvtx_name = name->name;
+        }
     }
     return walk->recent_thread = thread;
 }
@@ -45,17 +57,14 @@ struct gp_host_thread *gp_host_thread(struct gp_pass *pass, uint64_t wide_id)
 struct gp_launch *gp_host_launch(struct gp_pass *pass, uint64_t correlation)
 {
     struct gp_launch *launch = &pass->launches[correlation % GP_LAUNCH_SLOTS];
-    return launch->correlation == (uint32_t)correlation && launch->process == pass->walk.number
-               ? launch
-               : NULL;
+    return launch->correlation == (uint32_t)correlation && launch->claimed ? launch : NULL;
 }
 
 static struct gp_launch *claim_launch(struct gp_pass *pass, uint64_t correlation)
 {
     struct gp_launch *launch = &pass->launches[correlation % GP_LAUNCH_SLOTS];
     if (!gp_host_launch(pass, correlation))
-        *launch =
-            (struct gp_launch){.correlation = (uint32_t)correlation, .process = pass->walk.number};
+        *launch = (struct gp_launch){.correlation = (uint32_t)correlation, .claimed = true};
     return launch;
 }
 
@@ -79,19 +88,38 @@ static void remember(const struct gp_pass *pass, struct gp_history *history, str
     *GP_ADD(history->spans) = span;
 }
 
-static struct gp_call_row *row_of(struct gp_pass *pass, uint64_t name)
+struct gp_call_row *gp_call_row(struct gp_analysis *analysis, uint64_t name)
 {
-    struct gp_call_row **slot = GP_AT(pass->call_of_name, name);
+    struct gp_call_row **slot = GP_AT(analysis->index.calls, name);
     if (*slot)
         return *slot;
-    struct gp_call_row *row = *slot = GP_NEW(struct gp_call_row);
-    const char *text = gp_text(pass->analysis, name);
+    struct gp_call_row *row = *slot = *GP_ADD(analysis->calls) = GP_NEW(struct gp_call_row);
+    const char *text = gp_text(analysis, name);
     row->name = name;
     row->asynchronous = strstr(text, "Async");
     for (size_t i = 0; !row->class && i < GP_COUNT(classes); i++)
         if (!fnmatch(classes[i].pattern, text, FNM_EXTMATCH))
             row->class = classes[i].class;
     return row;
+}
+
+static int by_total(const void *a, const void *b, void *analysis)
+{
+    const struct gp_call_row *x = *(struct gp_call_row *const *)a,
+                             *y = *(struct gp_call_row *const *)b;
+    return x->durations.total != y->durations.total
+               ? GP_ORDER(y->durations.total, x->durations.total)
+           : x->durations.count != y->durations.count
+               ? GP_ORDER(y->durations.count, x->durations.count)
+               : strcmp(gp_text(analysis, x->name), gp_text(analysis, y->name));
+}
+
+void gp_calls_end(struct gp_analysis *analysis)
+{
+    GP_SORT_WITH(analysis->calls, by_total, analysis);
+    while (analysis->calls.count &&
+           !analysis->calls.items[analysis->calls.count - 1]->durations.count)
+        free(analysis->calls.items[--analysis->calls.count]);
 }
 
 static void count_call(struct gp_pass *pass, const struct gp_call *call,
@@ -106,6 +134,12 @@ static void count_call(struct gp_pass *pass, const struct gp_call *call,
     bool waits = row->class == GP_CALL_SYNC || (row->class == GP_CALL_COPY && !row->asynchronous);
     gp_track_cover(pass->analysis, &use->tracks[waits ? GP_IN_WAIT : GP_IN_CALL], call->start,
                    call->end);
+
+    if (pass->observer.call)
+        pass->observer.call(pass->observer.context,
+                            &(struct gp_seen_call){call, use, row->class,
+                                                   gp_tree_finished(pass, launch->region),
+                                                   launch->place});
 
     uint64_t steady = gp_steady_part(pass, call->start, call->end);
     if (row->class == GP_CALL_SYNC)
@@ -124,29 +158,37 @@ void gp_host_call(struct gp_pass *pass, const struct gp_call *call)
     if (launch->thread) {
         /* The driver's call inside a runtime call that has been counted, or an id that has wrapped.
          */
-        if (call->end <= launch->end)
+        if (call->start < launch->end || call->end <= launch->end)
             return;
-        *launch =
-            (struct gp_launch){.correlation = launch->correlation, .process = launch->process};
+        *launch = (struct gp_launch){.correlation = launch->correlation, .claimed = true};
     }
     launch->start = call->start;
     launch->end = call->end;
     launch->thread = thread;
-    launch->row = row_of(pass, call->name);
+    launch->row = gp_call_row(pass->analysis, call->name);
     launch->step = pass->walk.host_step;
+    launch->capture = gp_capture_at(pass, call->start);
     gp_regions_locate(pass, thread, launch);
-    remember(pass, &thread->calls,
-             (struct gp_span){call->start, call->end, call->correlation, launch->row});
+    struct gp_span span = {call->start, call->end, call->correlation, launch->row};
+    remember(pass, &thread->calls, span);
+    if (launch->row->class == GP_CALL_SYNC && !call->result)
+        gp_incident_sync(pass, thread, span);
     if (gp_is_selected(pass, call->start) && (!pass->analysis->options.range || launch->selection))
         count_call(pass, call, launch);
 }
 
 void gp_host_stack(struct gp_pass *pass, const struct gp_stack *stack)
 {
+    struct gp_host_thread *thread = gp_host_thread(pass, stack->thread);
+    if (!stack->name && !stack->correlation) {
+        if (thread->range_stacks.count < MAX_RANGE_STACKS)
+            *GP_ADD(thread->range_stacks) = *stack;
+        return;
+    }
+    thread->entered = *stack;
     struct gp_launch *launch = claim_launch(pass, stack->correlation);
     if (launch->thread && launch->end < stack->time)
-        *launch =
-            (struct gp_launch){.correlation = launch->correlation, .process = launch->process};
+        *launch = (struct gp_launch){.correlation = launch->correlation, .claimed = true};
     launch->place = gp_place_of(pass, stack);
     launch->bytes = stack->bytes;
     launch->python = (uint32_t)stack->python;
@@ -187,6 +229,8 @@ static void leave_state(struct gp_pass *pass, struct gp_host_thread *thread, uin
     gp_state_time_add(&thread->use->states, thread->state, gp_steady_part(pass, from, to));
     if (thread->blocked)
         gp_track_cover(pass->analysis, &thread->use->tracks[GP_IN_OS], from, to);
+    if (thread->blocked && from < to && pass->observer.blocked)
+        pass->observer.blocked(pass->observer.context, thread->use, thread->state, from, to);
     walk->sampled_threads--;
     walk->running_threads -= !thread->blocked;
 }
@@ -217,15 +261,10 @@ void gp_host_end_process(struct gp_pass *pass)
     struct gp_walk *walk = &pass->walk;
     for (struct gp_host_thread *thread = walk->threads; thread; thread = thread->hh.next) {
         leave_state(pass, thread, walk->process->end);
-        GP_EACH (name, walk->process->names) {
-            if (name->id == thread->id && name->subject == GP_THREAD_BY_OS)
-                thread->use->os_name = name->name;
-            if (name->id == thread->id && name->subject == GP_THREAD_BY_NVTX)
-                thread->use->nvtx_name = name->name;
-        }
         free(thread->calls.spans.items);
         free(thread->overheads.spans.items);
         free(thread->ranges.items);
+        free(thread->range_stacks.items);
     }
     GP_HASH_FREE(walk->threads);
     free(walk->blocked.spans.items);

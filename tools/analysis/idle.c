@@ -137,7 +137,7 @@ static uint64_t walk_calls(struct gap *gap, uint64_t at, uint64_t end)
     return at;
 }
 
-static void keep_if_long(struct gp_analysis *analysis, struct gp_gap gap)
+void gp_gap_keep_if_long(struct gp_analysis *analysis, struct gp_gap gap)
 {
     int at = GP_LONGEST_GAPS;
     for (; at > 0 && analysis->gaps[at - 1].ns < gap.ns; at--)
@@ -180,10 +180,11 @@ uint64_t gp_idle_explain(struct gp_pass *pass, struct gp_device_state *device, u
     if (launch && launch->region)
         launch->region->totals.idle_ns += steady;
     if (steady > pass->analysis->gaps[GP_LONGEST_GAPS - 1].ns)
-        keep_if_long(pass->analysis,
-                     (struct gp_gap){device->use, start, steady,
-                                     gp_split_largest(&gap.split, GP_FIRST_IDLE, GP_IDLE_END),
-                                     gap.longest.call, gap.longest.state, gap.longest.place,
-                                     launch ? launch->region : NULL});
+        gp_gap_keep_if_long(
+            pass->analysis,
+            (struct gp_gap){device->use, start, steady,
+                            gp_split_largest(&gap.split, GP_FIRST_IDLE, GP_IDLE_END),
+                            gap.longest.call, gap.longest.state, gap.longest.place,
+                            launch ? launch->region : NULL});
     return overhead;
 }

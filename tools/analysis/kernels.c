@@ -4,32 +4,44 @@
 #include "analysis/bounds.h"
 #include "base/names.h"
 
-#include <strings.h>
-
 enum { MAX_ROWS = 50000 };
 
-struct gp_kernel_entry {
-    struct {
-        struct gp_shape shape;
-        uint64_t model;
-    } key;
-    struct gp_kernel_row *row;
-    UT_hash_handle hh;
-};
-
-static struct gp_kernel_row *new_row(struct gp_pass *pass, const struct gp_device_use *device,
-                                     const struct gp_shape *shape)
+static struct gp_kernel_row *find(const struct gp_analysis *analysis,
+                                  const struct gp_kernel_key *key)
 {
-    struct gp_kernel_row *row = *GP_ADD(pass->analysis->kernels) = GP_NEW(struct gp_kernel_row);
-    row->shape = *shape;
-    row->device = device;
-    row->full_name = gp_name_demangle(gp_text(pass->analysis, shape->name), true);
-    char *plain =
-        gp_name_demangle(shape->name ? gp_text(pass->analysis, shape->name) : "(no name)", false);
-    row->name = gp_name_shorten(plain);
-    free(plain);
-    row->communicates = !strncasecmp(row->name, "nccl", 4);
-    row->occupancy = gp_occupancy_of(&device->limits, shape);
+    struct gp_kernel_row *row;
+    HASH_FIND(hh, analysis->index.kernels, key, sizeof *key, row);
+    return row;
+}
+
+static struct gp_kernel_key overflow_key(const struct gp_analysis *analysis)
+{
+    return (struct gp_kernel_key){
+        {gp_catalog_add_text(analysis->catalog, GP_OVERFLOW_TEXT, strlen(GP_OVERFLOW_TEXT))}};
+}
+
+/* The row with the key of `model`, which it is made from if there is none. */
+static struct gp_kernel_row *row_like(struct gp_analysis *analysis,
+                                      const struct gp_kernel_row *model)
+{
+    struct gp_kernel_key key = model->key;
+    struct gp_kernel_row *row = find(analysis, &key);
+    bool overflows = !row && analysis->kernels.count >= MAX_ROWS;
+    if (overflows) {
+        analysis->trust.past_limits++;
+        key = overflow_key(analysis);
+        row = find(analysis, &key);
+    }
+    if (row)
+        return row;
+    row = *GP_ADD(analysis->kernels) = GP_NEW(struct gp_kernel_row);
+    row->key = key;
+    row->shape = overflows ? key.shape : model->shape;
+    row->device = model->device;
+    row->local_bytes = overflows ? 0 : model->local_bytes;
+    row->communicates =
+        gp_name_communicates(gp_catalog_raw_text(analysis->catalog, key.shape.name));
+    HASH_ADD(hh, analysis->index.kernels, key, sizeof key, row);
     return row;
 }
 
@@ -55,28 +67,46 @@ struct gp_kernel_row *gp_kernels_row(struct gp_pass *pass, struct gp_device_stat
     struct gp_kernel_row **slot = GP_AT(device->row_of_shape, id);
     if (*slot)
         return *slot;
-    struct gp_analysis *analysis = pass->analysis;
-    const struct gp_shape *shape = gp_catalog_get(analysis->catalog, GP_KIND_shape, id);
-    struct gp_kernel_entry wanted = {.key = {*shape, device->use->limits.name}}, *entry;
+    const struct gp_shape *shape = gp_catalog_get(pass->analysis->catalog, GP_KIND_shape, id);
+    struct gp_kernel_row model = {{*shape, device->use->limits.name},
+                                  .shape = *shape,
+                                  .device = device->use,
+                                  .local_bytes = local_bytes_of(device->use, shape, kernel->start)};
     /* These are the driver's answers, not the launch's shape. */
-    wanted.key.shape.shared_executed = wanted.key.shape.max_clusters =
-        wanted.key.shape.local_total = 0;
-    HASH_FIND(hh, pass->kernel_entries, &wanted.key, sizeof wanted.key, entry);
-    if (!entry && analysis->kernels.count >= MAX_ROWS) {
-        analysis->trust.past_limits++;
-        memset(&wanted.key, 0, sizeof wanted.key);
-        wanted.key.shape.name =
-            gp_catalog_add_text(analysis->catalog, GP_OVERFLOW_TEXT, strlen(GP_OVERFLOW_TEXT));
-        shape = &wanted.key.shape;
-        HASH_FIND(hh, pass->kernel_entries, &wanted.key, sizeof wanted.key, entry);
+    model.key.shape.shared_executed = model.key.shape.max_clusters = model.key.shape.local_total =
+        0;
+    struct gp_kernel_row *row = *slot = row_like(pass->analysis, &model);
+    if (pass->finished && !(row->merged = find(pass->finished, &row->key))) {
+        struct gp_kernel_key key = overflow_key(pass->finished);
+        row->merged = find(pass->finished, &key);
     }
-    if (!entry) {
-        *(entry = GP_NEW(struct gp_kernel_entry)) = wanted;
-        entry->row = new_row(pass, device->use, shape);
-        entry->row->local_bytes = local_bytes_of(device->use, shape, kernel->start);
-        HASH_ADD(hh, pass->kernel_entries, key, sizeof entry->key, entry);
+    return row;
+}
+
+void gp_kernels_fold(struct gp_analysis *whole, struct gp_analysis *part)
+{
+    GP_EACH (each, part->kernels) {
+        struct gp_kernel_row *more = *each, *row = more->merged = row_like(whole, more);
+        gp_distribution_absorb(&row->durations, &more->durations);
+        gp_samples_fold(row, more);
+        row->steady_ns += more->steady_ns;
+        row->steady_count += more->steady_count;
+        row->graph_launches += more->graph_launches;
+        row->place = row->place ? row->place : more->place;
+        row->device = row->device->samples ? row->device : more->device;
+        row->on_shared_device |= more->on_shared_device;
+        row->warps_unsound |= more->warps_unsound;
     }
-    return *slot = entry->row;
+}
+
+static void describe(const struct gp_analysis *analysis, struct gp_kernel_row *row)
+{
+    const char *name = gp_text(analysis, row->shape.name);
+    char *plain = gp_name_demangle(*name ? name : "(no name)", false);
+    row->full_name = gp_name_demangle(name, true);
+    row->name = gp_name_shorten(plain);
+    row->occupancy = gp_occupancy_of(&row->device->limits, &row->shape);
+    free(plain);
 }
 
 static int by_names(const void *a, const void *b)
@@ -114,10 +144,10 @@ static void tell_apart(struct gp_kernel_row **rows, size_t count)
     }
 }
 
-void gp_kernels_end(struct gp_pass *pass)
+void gp_kernels_end(struct gp_analysis *analysis)
 {
-    struct gp_analysis *analysis = pass->analysis;
-    GP_HASH_FREE(pass->kernel_entries);
+    GP_EACH (row, analysis->kernels)
+        describe(analysis, *row);
     GP_SORT(analysis->kernels, by_names);
     struct gp_kernel_row **rows = analysis->kernels.items;
     for (size_t first = 0, end = 0; first < analysis->kernels.count; first = end) {
@@ -132,6 +162,8 @@ void gp_kernels_end(struct gp_pass *pass)
         steady += (*row)->steady_ns;
     GP_EACH (row, analysis->kernels) {
         (*row)->steady_ns = steady ? (*row)->steady_ns : (*row)->durations.total;
+        (*row)->steady_count = steady ? (*row)->steady_count : (*row)->durations.count;
+        (*row)->index = (size_t)(row - analysis->kernels.items);
         analysis->kernel_ns += (*row)->steady_ns;
         gp_samples_conclude(*row);
     }

@@ -84,28 +84,28 @@ static void release(struct gp_pass *pass, struct gp_device_state *device,
 {
     struct gp_live_allocation *live;
     HASH_FIND(hh, device->live, &event->address, sizeof event->address, live);
+    /* What was allocated before the trace begins is one allocation, at address 0. */
+    if (!live && event->release)
+        HASH_FIND(hh, device->live, &(uint64_t){0}, sizeof event->address, live);
     if (!live)
         return;
+    uint64_t bytes =
+        live->address == event->address ? live->bytes : GP_MIN(event->bytes, live->bytes);
     snapshot_peak(device);
-    device->use->memory.live -= live->bytes;
-    device->use->memory.growth -= is_settled(pass, event->time) ? (int64_t)live->bytes : 0;
-    live->holder->holder.bytes -= live->bytes;
+    device->use->memory.live -= bytes;
+    device->use->memory.growth -= is_settled(pass, event->time) ? (int64_t)bytes : 0;
+    live->holder->holder.bytes -= bytes;
+    if ((live->bytes -= bytes))
+        return;
     live->holder->holder.count--;
     HASH_DEL(device->live, live);
     free(live);
 }
 
-void gp_memory_allocation(struct gp_pass *pass, const struct gp_allocation *event)
+static void acquire(struct gp_pass *pass, struct gp_device_state *device,
+                    const struct gp_allocation *event)
 {
-    if (event->memory != GP_DEVICE_MEMORY || event->bytes >> 42)
-        return;
-    struct gp_device_state *device = gp_device_state(pass, event->device);
     struct gp_memory_use *memory = &device->use->memory;
-    hold_until(pass, device, event->time);
-    release(pass, device,
-            event); /* also when an address comes again because its release was lost */
-    if (event->release)
-        return;
     if (HASH_COUNT(device->live) == MAX_LIVE) {
         pass->analysis->trust.past_limits++;
         return;
@@ -124,11 +124,26 @@ void gp_memory_allocation(struct gp_pass *pass, const struct gp_allocation *even
         memory->caching_allocator |= launch->place && launch->place->caching_allocator;
         launch->thread->device = event->device;
     }
-    if (gp_is_steady(pass, event->time) && gp_is_selected(pass, event->time)) {
+    if (event->address && gp_is_steady(pass, event->time) && gp_is_selected(pass, event->time)) {
         memory->steady_allocations++;
         memory->steady_bytes += event->bytes;
         memory->growth += is_settled(pass, event->time) ? (int64_t)event->bytes : 0;
     }
+}
+
+void gp_memory_allocation(struct gp_pass *pass, const struct gp_allocation *event)
+{
+    if (event->memory != GP_DEVICE_MEMORY || event->bytes >> 42)
+        return;
+    struct gp_device_state *device = gp_device_state(pass, event->device);
+    hold_until(pass, device, event->time);
+    release(pass, device,
+            event); /* also when an address comes again because its release was lost */
+    if (!event->release)
+        acquire(pass, device, event);
+    if (pass->observer.memory && event->time < pass->analysis->to)
+        pass->observer.memory(pass->observer.context, device->use,
+                              GP_MAX(event->time, pass->analysis->from), device->use->memory.live);
 }
 
 static void judge_failure(struct gp_device_state *device)

@@ -3,6 +3,7 @@
 #ifndef GP_PASS_H
 #define GP_PASS_H
 
+#include "analysis/observer.h"
 #include "analysis/survey.h"
 
 /* Launches are remembered by the low bits of their correlation id. */
@@ -16,10 +17,12 @@ struct gp_launch {
     struct gp_place *place;
     struct gp_call_row *row;
     uint64_t bytes;
-    uint32_t python, correlation, process, step;
+    uint64_t range; /* the number of the one that was open */
+    uint32_t python, correlation, step, capture;
     uint32_t selection; /* which instance of --range it lies in, or 0 */
-    bool borrowed;      /* its region is another thread's */
-    bool served;        /* an operation of its has been seen */
+    bool claimed;
+    bool borrowed; /* its region is another thread's */
+    bool served;   /* an operation of its has been seen */
 };
 
 struct gp_span {
@@ -36,7 +39,7 @@ struct gp_history {
 
 struct gp_live_range {
     struct gp_region *region;
-    uint64_t start, id, domain;
+    uint64_t start, id, domain, number, parent;
     bool pushed;
     bool selected, counted; /* it is the one that --range names; it is that or lies inside it */
 };
@@ -46,7 +49,10 @@ struct gp_host_thread {
     struct gp_thread_use *use;
     struct gp_history calls, overheads;
     GP_LIST(struct gp_live_range) ranges;
-    uint64_t ranges_changed;
+    uint64_t ranges_changed, paused_at_change;
+    GP_LIST(struct gp_stack) range_stacks; /* for ranges that are about to open */
+    struct gp_stack entered;               /* the latest stack of a call */
+    struct gp_span last_sync;
     unsigned selected_depth;
     bool has_selected;
     uint64_t device; /* that it last allocated on */
@@ -65,7 +71,7 @@ struct gp_running {
 struct gp_device_state {
     struct gp_device_use *use;
     uint64_t cursor, until[GP_FIRST_IDLE]; /* time is accounted for up to the cursor */
-    uint32_t selection;
+    uint32_t selection, capture;
     struct gp_stream_use *last_stream;
     enum gp_cost copy_cost; /* what the running copy is charged to, or 0 */
     struct gp_place *copy_place;
@@ -84,35 +90,72 @@ struct gp_name_facts {
     bool selected;
 };
 
-struct gp_pass {
-    struct gp_analysis *analysis;
-    struct gp_launch *launches;
-    GP_LIST(struct gp_call_row *) call_of_name;
-    struct gp_kernel_entry *kernel_entries;
-    struct gp_stack_place *stack_places;
-    struct gp_region *regions;
-    struct gp_region_name *region_names;
-    GP_LIST(struct gp_name_facts) name_facts;
-    bool range_found;
+struct gp_place_costs {
+    struct gp_place *place;
+    struct gp_tally costs[GP_COST_COUNT];
+};
 
-    /* The rest is begun afresh for each process. */
+struct gp_waited_for {
+    struct gp_device_use *device;
+    uint64_t ns;
+};
+
+/* Each process is walked on its own, into a part that is then folded into the whole. While it is,
+ * it writes only to that part, to its process, and to the catalog and the places, which lock. */
+struct gp_pass {
+    struct gp_analysis *analysis, part;
+    struct gp_observer observer;
+    const struct gp_analysis *finished; /* when there is an observer */
+    struct gp_launch *launches;
+    struct gp_stack_place *stack_places;
+    GP_LIST(struct gp_place_costs) place_costs; /* by the places' index */
+    GP_LIST(struct gp_waited_for) waited_for;
+    GP_LIST(struct gp_name_facts) name_facts;
+    bool range_found, failed;
+
     struct gp_walk {
         struct gp_process *process;
-        uint32_t number; /* from 1 */
         uint64_t steady_from, steady_to;
         struct gp_host_thread *threads, *recent_thread;
         GP_LIST(struct gp_host_thread *) threads_in_ranges;
+        struct gp_coverage in_regions;
+        uint64_t ranges;
+        bool showing; /* ranges to the observer */
         uint32_t selection, selected_ranges;
         GP_LIST(struct gp_device_state *) devices;
         GP_LIST(struct gp_stream_use *) stream_of_id;
         uint64_t streams;
         struct gp_history blocked; /* when every thread that feeds the GPU was */
         unsigned sampled_threads, running_threads;
-        uint32_t host_step, device_step;
+        uint32_t host_step, device_step, step_capture;
         struct gp_step step;
         const struct gp_device_state *step_device;
+
+        struct gp_pause pause; /* the latest of `pauses` */
+        uint32_t pauses;
+        uint64_t paused_before;
+
+        struct gp_stall stall; /* the latest */
+        uint64_t synchronised; /* the correlation id of the latest that succeeded */
+        struct {
+            struct gp_kernel_row *row;
+            uint64_t end, stream;
+        } last_kernel;
     } walk;
 };
+
+/* Which stretch of capture a time lies in or follows. */
+static inline uint32_t gp_capture_at(const struct gp_pass *pass, uint64_t time)
+{
+    return pass->walk.pauses - (time < pass->walk.pause.end);
+}
+
+/* How long capture has been off for, up to a time that is not before the latest pause. */
+static inline uint64_t gp_paused_until(const struct gp_pass *pass, uint64_t time)
+{
+    return pass->walk.paused_before +
+           gp_overlap(pass->walk.pause.start, pass->walk.pause.end, 0, time);
+}
 
 static inline bool gp_is_selected(const struct gp_pass *pass, uint64_t time)
 {
@@ -136,8 +179,10 @@ static inline void gp_tally_add(struct gp_pass *pass, enum gp_cost cost, struct 
     pass->analysis->costs[cost].ns += ns;
     pass->analysis->costs[cost].count += count;
     if (place) {
-        place->costs[cost].ns += ns;
-        place->costs[cost].count += count;
+        struct gp_place_costs *own = GP_AT(pass->place_costs, place->index);
+        own->place = place;
+        own->costs[cost].ns += ns;
+        own->costs[cost].count += count;
     }
 }
 
@@ -148,6 +193,13 @@ static inline void gp_charge(struct gp_pass *pass, enum gp_cost cost, struct gp_
     if (ns)
         gp_tally_add(pass, cost, place, ns, 1);
 }
+
+/* walk.c and fold.c. The part takes its times and options from `blank`, which nothing may change
+ * meanwhile. With an observer, `whole` must be finished. */
+struct gp_pass *gp_pass_walk(const struct gp_analysis *blank, const struct gp_analysis *whole,
+                             struct gp_process *process, const struct gp_observer *observer);
+void gp_pass_fold(struct gp_pass *pass, struct gp_analysis *whole);
+void gp_pass_free(struct gp_pass *pass);
 
 /* timeline.c */
 void gp_timeline_plan(struct gp_analysis *analysis);
@@ -163,19 +215,30 @@ void gp_host_stack(struct gp_pass *pass, const struct gp_stack *stack);
 void gp_host_overhead(struct gp_pass *pass, const struct gp_overhead *overhead);
 void gp_host_state(struct gp_pass *pass, const struct gp_thread_state *state);
 void gp_host_end_process(struct gp_pass *pass);
+struct gp_call_row *gp_call_row(struct gp_analysis *analysis, uint64_t name);
+void gp_calls_end(struct gp_analysis *analysis);
 void gp_state_time_add(gp_state_times *states, uint64_t state, uint64_t ns);
 
 /* places.c */
 struct gp_place *gp_place_of(struct gp_pass *pass, const struct gp_stack *stack);
-void gp_places_end(struct gp_pass *pass);
-void gp_places_free(struct gp_analysis *analysis);
+struct gp_place_book *gp_places_new(void);
+void gp_places_end_process(struct gp_pass *pass);
+void gp_places_end(struct gp_analysis *analysis);
+void gp_places_free(struct gp_place_book *book);
 
 /* regions.c */
 void gp_regions_event(struct gp_pass *pass, const struct gp_nvtx *event);
 void gp_regions_locate(struct gp_pass *pass, struct gp_host_thread *thread,
                        struct gp_launch *launch);
 void gp_regions_end_process(struct gp_pass *pass);
-void gp_regions_end(struct gp_pass *pass);
+
+/* tree.c */
+struct gp_region *gp_tree_region(struct gp_analysis *analysis, struct gp_region *parent,
+                                 uint64_t name, uint64_t domain);
+const struct gp_region *gp_tree_finished(const struct gp_pass *pass, struct gp_region *region);
+void gp_tree_fold(struct gp_analysis *whole, struct gp_analysis *part,
+                  const struct gp_process *process);
+void gp_tree_end(struct gp_analysis *analysis);
 
 /* devices.c: operations, and the split of each device's time */
 struct gp_device_state *gp_device_state(struct gp_pass *pass, uint64_t id);
@@ -189,16 +252,32 @@ void gp_devices_end_process(struct gp_pass *pass);
 uint64_t gp_idle_explain(struct gp_pass *pass, struct gp_device_state *device, uint64_t start,
                          uint64_t end, const struct gp_launch *launch, struct gp_place *place,
                          bool eager_kernel);
+void gp_gap_keep_if_long(struct gp_analysis *analysis, struct gp_gap gap);
+
+/* communication.c */
+void gp_communication_kernel(struct gp_pass *pass, struct gp_device_use *device,
+                             const struct gp_kernel_row *row, const struct gp_operation *kernel);
+
+/* incident.c. It is told of each synchronisation that succeeds, and after a stall of each
+ * operation.
+ */
+void gp_incident_stall(struct gp_pass *pass, const struct gp_stall *stall);
+void gp_incident_untimed(struct gp_pass *pass, const struct gp_untimed *untimed);
+void gp_incident_sync(struct gp_pass *pass, struct gp_host_thread *thread, struct gp_span call);
+void gp_incident_operation(struct gp_pass *pass, const struct gp_stream *stream, uint64_t start);
+void gp_incident_end_process(struct gp_pass *pass);
 
 /* steps.c */
 void gp_steps_range(struct gp_pass *pass, uint64_t time);
 void gp_steps_operation(struct gp_pass *pass, const struct gp_device_state *device, uint64_t time,
                         const struct gp_launch *launch, uint64_t shape);
+void gp_steps_fold(struct gp_analysis *whole, struct gp_analysis *part, struct gp_process *process);
 
 /* kernels.c */
 struct gp_kernel_row *gp_kernels_row(struct gp_pass *pass, struct gp_device_state *device,
                                      const struct gp_kernel *kernel);
-void gp_kernels_end(struct gp_pass *pass);
+void gp_kernels_fold(struct gp_analysis *whole, struct gp_analysis *part);
+void gp_kernels_end(struct gp_analysis *analysis);
 
 /* samples.c: lays counter samples over kernels */
 struct gp_stratum {
@@ -212,6 +291,7 @@ struct gp_stratum {
 };
 void gp_samples_launch(struct gp_kernel_row *row, uint64_t duration);
 void gp_samples_add(struct gp_pass *pass, const struct gp_sample *sample);
+void gp_samples_fold(struct gp_kernel_row *row, const struct gp_kernel_row *more);
 void gp_samples_conclude(struct gp_kernel_row *row);
 
 /* memory.c */

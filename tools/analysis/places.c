@@ -7,6 +7,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 
 enum { MAX_PLACES = 20000, MAX_STACKS = 200000, MAX_INLINED = 16, MAX_DEPTH = 256 };
@@ -16,16 +17,23 @@ static const char library_python[] = "@(*/site-packages/*|*/dist-packages/*|*/li
 static const char library_modules[] =
     "@(libcu@(da|dart|blas|blasLt|dnn|fft|rand|solver|sparse|tensor)[._]*|libnccl*|libtorch*|"
     "libc10*|"
-    "libnvrtc*|libc.so*|libstdc++*|libpython*|python[0-9]*|libffi*)";
+    "libnvrtc*|libc.so*|libstdc++*|libpython*|python[0-9]*|libffi*|libnvToolsExt*)";
 static const char library_sources[] = "@(/usr/include/*|*/cuda*/include/*|*/cu1?/include/*|*/"
-                                      "targets/*/include/*|*.stub.c|*/cuda_runtime.h)";
+                                      "targets/*/include/*|*.stub.c|*/nvtx3/*|*/cuda_runtime.h)";
 static const char library_functions[] =
-    "@(cuda[A-Z]*|cu[A-Z]*|__cuda*|libcudart*|*__device_stub_*|_Z*cudaLaunchKernel*)";
+    "@(nvtx[A-Z0-9]*|cuda[A-Z]*|cu[A-Z]*|__cuda*|libcudart*|*__device_stub_*|_Z*cudaLaunchKernel*)";
 
 struct gp_stack_place {
     uint64_t key[2];
     struct gp_place *place;
     UT_hash_handle hh;
+};
+
+/* All processes share this, since finding a line is slow and ranks have the same ones. */
+struct gp_place_book {
+    pthread_mutex_t lock;
+    struct gp_place *places;
+    struct gp_stack_place *stacks;
 };
 
 static bool matches(const char *pattern, const char *text)
@@ -149,12 +157,14 @@ static void free_place(struct gp_place *place)
 
 static struct gp_place *resolve(struct gp_analysis *analysis, const struct gp_stack *stack)
 {
+    struct gp_place_book *book = analysis->place_book;
     struct gp_place *fresh = GP_NEW(struct gp_place), *place;
     describe(analysis, stack, fresh);
-    HASH_FIND_STR(analysis->places, fresh->key, place);
-    if (!place && HASH_COUNT(analysis->places) < MAX_PLACES) {
+    HASH_FIND_STR(book->places, fresh->key, place);
+    if (!place && HASH_COUNT(book->places) < MAX_PLACES) {
         place = fresh;
-        HASH_ADD_STR(analysis->places, key, place);
+        place->index = HASH_COUNT(book->places);
+        HASH_ADD_STR(book->places, key, place);
     } else {
         free_place(fresh);
     }
@@ -162,34 +172,73 @@ static struct gp_place *resolve(struct gp_analysis *analysis, const struct gp_st
     uint64_t id = stack->native;
     for (int depth = 0; place && id && depth < MAX_DEPTH;
          depth++, id = site_of(analysis, id)->caller)
-        place->caching_allocator |=
-            matches("@(libc10_cuda*|xla_cuda*|libtensorflow*)",
-                    basename(gp_text(analysis, site_of(analysis, id)->module)));
+        if (matches("@(libc10_cuda*|xla_cuda*|libtensorflow*)",
+                    basename(gp_text(analysis, site_of(analysis, id)->module))))
+            place->caching_allocator = true;
     return place;
+}
+
+/* Gives NULL for a stack that is new once there are too many. `*is_new` says to fill it in. */
+static struct gp_stack_place *entry_for(struct gp_stack_place **table, const struct gp_stack *stack,
+                                        bool *is_new)
+{
+    struct gp_stack_place wanted = {.key = {stack->native, stack->python}}, *entry;
+    HASH_FIND(hh, *table, wanted.key, sizeof wanted.key, entry);
+    if ((*is_new = !entry && HASH_COUNT(*table) < MAX_STACKS)) {
+        *(entry = GP_NEW(struct gp_stack_place)) = wanted;
+        HASH_ADD(hh, *table, key, sizeof entry->key, entry);
+    }
+    return entry;
 }
 
 struct gp_place *gp_place_of(struct gp_pass *pass, const struct gp_stack *stack)
 {
-    struct gp_stack_place wanted = {.key = {stack->native, stack->python}}, *entry;
-    HASH_FIND(hh, pass->stack_places, wanted.key, sizeof wanted.key, entry);
-    if (entry || (!stack->native && !stack->python) || HASH_COUNT(pass->stack_places) == MAX_STACKS)
-        return entry ? entry->place : NULL;
-    *(entry = GP_NEW(struct gp_stack_place)) = wanted;
-    HASH_ADD(hh, pass->stack_places, key, sizeof entry->key, entry);
-    return entry->place = resolve(pass->analysis, stack);
+    bool is_new = false;
+    struct gp_stack_place *own =
+        stack->native || stack->python ? entry_for(&pass->stack_places, stack, &is_new) : NULL;
+    if (is_new) {
+        struct gp_place_book *book = pass->analysis->place_book;
+        pthread_mutex_lock(&book->lock);
+        struct gp_stack_place *shared = entry_for(&book->stacks, stack, &is_new);
+        if (is_new)
+            shared->place = resolve(pass->analysis, stack);
+        own->place = shared ? shared->place : NULL;
+        pthread_mutex_unlock(&book->lock);
+    }
+    return own ? own->place : NULL;
 }
 
-void gp_places_end(struct gp_pass *pass)
+struct gp_place_book *gp_places_new(void)
+{
+    struct gp_place_book *book = GP_NEW(struct gp_place_book);
+    pthread_mutex_init(&book->lock, NULL);
+    return book;
+}
+
+void gp_places_end_process(struct gp_pass *pass)
 {
     GP_HASH_FREE(pass->stack_places);
 }
 
-void gp_places_free(struct gp_analysis *analysis)
+static int by_key(const struct gp_place *a, const struct gp_place *b)
 {
-    struct gp_place *place = analysis->places, *next;
-    HASH_CLEAR(hh, analysis->places);
+    return strverscmp(a->key, b->key);
+}
+
+void gp_places_end(struct gp_analysis *analysis)
+{
+    HASH_SORT(analysis->place_book->places, by_key);
+    analysis->places = analysis->place_book->places;
+}
+
+void gp_places_free(struct gp_place_book *book)
+{
+    struct gp_place *place = book->places, *next;
+    HASH_CLEAR(hh, book->places);
     for (; place; place = next) {
         next = place->hh.next;
         free_place(place);
     }
+    GP_HASH_FREE(book->stacks);
+    free(book);
 }

@@ -1,57 +1,11 @@
-/* NVTX ranges, as a tree of regions and by name. */
+/* Follows each thread's NVTX ranges as they open and close, and charges their regions. */
 #include "analysis/pass.h"
 
-#include <math.h>
+#include "analysis/rhythm.h"
 
-/* Past so many regions, or so deep, new ones share one region. */
-enum { MAX_REGIONS = 50000, MAX_DEPTH = 256, MAX_OPEN = 4096 };
+enum { MAX_OPEN = 4096 };
 
-#define REGION_KEY (offsetof(struct gp_region, domain) + sizeof(uint64_t))
-#define NAME_KEY (2 * sizeof(uint64_t))
-
-static struct gp_region_name *name_row(struct gp_pass *pass, uint64_t name, uint64_t domain)
-{
-    struct gp_region_name wanted = {.name = name, .domain = domain}, *row;
-    HASH_FIND(hh, pass->region_names, &wanted, NAME_KEY, row);
-    if (!row) {
-        *(row = GP_NEW(struct gp_region_name)) = wanted;
-        HASH_ADD(hh, pass->region_names, name, NAME_KEY, row);
-    }
-    return row;
-}
-
-static struct gp_region *find_region(struct gp_pass *pass, struct gp_region *parent, uint64_t name,
-                                     uint64_t domain)
-{
-    struct gp_region *region;
-    const uint64_t key[] = {(uintptr_t)parent, name, domain};
-    _Static_assert(sizeof key == REGION_KEY, "a region begins with its key");
-    HASH_FIND(hh, pass->regions, key, REGION_KEY, region);
-    return region;
-}
-
-static struct gp_region *region_of(struct gp_pass *pass, struct gp_region *parent, uint64_t name,
-                                   uint64_t domain)
-{
-    struct gp_region *region = find_region(pass, parent, name, domain);
-    if (!region &&
-        (HASH_COUNT(pass->regions) >= MAX_REGIONS || (parent && parent->depth >= MAX_DEPTH))) {
-        pass->analysis->trust.past_limits++;
-        parent = NULL;
-        name = gp_catalog_add_text(pass->analysis->catalog, GP_OVERFLOW_TEXT,
-                                   strlen(GP_OVERFLOW_TEXT));
-        region = find_region(pass, parent, name, domain = 0);
-    }
-    if (region)
-        return region;
-    region = GP_NEW(struct gp_region);
-    *region = (struct gp_region){parent, name, domain, parent ? parent->depth + 1 : 0,
-                                 .by_name = name_row(pass, name, domain)};
-    for (const struct gp_region *outer = parent; outer; outer = outer->parent)
-        region->recursive |= outer->by_name == region->by_name;
-    HASH_ADD(hh, pass->regions, parent, REGION_KEY, region);
-    return region;
-}
+#define STACK_TAKES (20 * GP_MS)
 
 static const struct gp_name_facts *facts_of(struct gp_pass *pass, const struct gp_nvtx *event)
 {
@@ -80,11 +34,75 @@ static void settle(struct gp_pass *pass, struct gp_host_thread *thread, uint64_t
     uint64_t from =
                  GP_MAX(thread->ranges_changed, GP_MAX(analysis->from, pass->walk.process->begin)),
              to = GP_MIN(time, analysis->to);
+    uint64_t paused = gp_paused_until(pass, time),
+             missed = paused - GP_MIN(paused, thread->paused_at_change);
     thread->ranges_changed = GP_MAX(thread->ranges_changed, time);
+    thread->paused_at_change = GP_MAX(thread->paused_at_change, paused);
     const struct gp_live_range *range = innermost(thread);
     if (range && range->counted && from < to) {
-        range->region->own_ns += to - from;
+        range->region->own_ns += to - from - GP_MIN(to - from, missed);
         gp_track_cover(analysis, &thread->use->tracks[GP_IN_RANGE], from, to);
+    }
+}
+
+static void cover(struct gp_coverage *coverage, uint64_t time, bool opens)
+{
+    if (opens && !coverage->open++)
+        coverage->since = time;
+    else if (!opens && !--coverage->open)
+        coverage->ns += time - GP_MIN(time, coverage->since);
+}
+
+/* A range that began before what is left of the trace counts only for the part that is left. */
+static uint64_t within_view(const struct gp_pass *pass, uint64_t time)
+{
+    return GP_MAX(GP_MIN(time, pass->analysis->to),
+                  GP_MAX(pass->analysis->from, pass->walk.process->begin));
+}
+
+static void cover_all(struct gp_pass *pass, struct gp_region *region, uint64_t time, bool opens)
+{
+    time = within_view(pass, time);
+    cover(&region->wall, time, opens);
+    cover(&region->by_name->wall, time, opens);
+    cover(&pass->walk.in_regions, time, opens);
+}
+
+static void show(struct gp_pass *pass, const struct gp_host_thread *thread,
+                 const struct gp_live_range *range, uint64_t end)
+{
+    struct gp_seen_range seen = {
+        thread->use,   gp_tree_finished(pass, range->region), range->number,
+        range->parent, within_view(pass, range->start),       end,
+        range->pushed};
+    void (*tell)(void *, const struct gp_seen_range *) =
+        end ? pass->observer.range_closed : pass->observer.range_opened;
+    if (tell)
+        tell(pass->observer.context, &seen);
+}
+
+/* Those that open before the selected time are shown once they are known to reach into it. */
+static void show_earlier(struct gp_pass *pass)
+{
+    pass->walk.showing = true;
+    GP_EACH (thread, pass->walk.threads_in_ranges)
+        GP_EACH (range, (*thread)->ranges)
+            if (range->counted)
+                show(pass, *thread, range, 0);
+}
+
+static void count_range(struct gp_pass *pass, struct gp_region *region, uint64_t from, uint64_t to)
+{
+    const struct gp_scale *whole = &pass->analysis->scales[GP_OVERVIEW];
+    gp_distribution_add(&region->durations, to - from);
+    gp_distribution_add(&region->by_name->durations, to - from);
+    gp_series_add(&region->trend, whole->from, whole->to, from, (double)(to - from));
+    if (!gp_is_steady(pass, from))
+        return;
+    gp_moments_add(&region->steady, (double)(to - from));
+    if (!region->recursive) {
+        region->by_name->steady_ns += to - from;
+        region->by_name->steady_count++;
     }
 }
 
@@ -99,16 +117,13 @@ static void close_range(struct gp_pass *pass, struct gp_host_thread *thread, siz
     thread->selected_depth -= range.selected;
     walk->selected_ranges -= range.selected;
 
-    /* A range that began before what is left of the trace counts only for the part that is left. */
-    uint64_t from = GP_MAX(GP_MAX(range.start, pass->analysis->from), walk->process->begin),
-             to = GP_MIN(time, pass->analysis->to);
+    uint64_t from = within_view(pass, range.start), to = GP_MIN(time, pass->analysis->to);
+    if (range.counted)
+        cover_all(pass, range.region, time, false);
     if (range.counted && from <= to && from < pass->analysis->to) {
-        gp_distribution_add(&range.region->durations, to - from);
-        gp_distribution_add(&range.region->by_name->durations, to - from);
-        if (gp_is_steady(pass, from) && !range.region->recursive) {
-            range.region->by_name->steady_ns += to - from;
-            range.region->by_name->steady_count++;
-        }
+        count_range(pass, range.region, from, to);
+        if (walk->showing)
+            show(pass, thread, &range, to);
         range.region->open += !ended;
         pass->analysis->trust.unended_ranges += !ended;
         thread->use->ranges++;
@@ -138,6 +153,21 @@ static bool unwind(struct gp_pass *pass, struct gp_host_thread *thread, const st
     return false;
 }
 
+/* Stacks come ahead of their turn, and each is of the first range to open after it. */
+static void take_place(struct gp_pass *pass, struct gp_host_thread *thread,
+                       struct gp_region *region, uint64_t time)
+{
+    struct gp_stack *stacks = thread->range_stacks.items;
+    size_t due = 0;
+    while (due < thread->range_stacks.count && stacks[due].time <= time)
+        due++;
+    if (!due)
+        return;
+    if (!region->place && time - stacks[due - 1].time < STACK_TAKES)
+        region->place = gp_place_of(pass, &stacks[due - 1]);
+    memmove(stacks, stacks + due, (thread->range_stacks.count -= due) * sizeof *stacks);
+}
+
 static void open_range(struct gp_pass *pass, struct gp_host_thread *thread,
                        const struct gp_nvtx *event)
 {
@@ -160,21 +190,29 @@ static void open_range(struct gp_pass *pass, struct gp_host_thread *thread,
         *GP_ADD(walk->threads_in_ranges) = thread;
 
     /* Started ranges may overlap without nesting, so none is the parent of another. */
-    struct gp_region *parent = NULL;
+    const struct gp_live_range *parent = NULL;
     for (size_t i = thread->ranges.count; !parent && i-- > 0;)
         if (pushed || thread->ranges.items[i].pushed)
-            parent = thread->ranges.items[i].region;
+            parent = &thread->ranges.items[i];
 
     const struct gp_name_facts *facts = facts_of(pass, event);
-    struct gp_region *region = region_of(pass, parent, event->name, event->domain);
+    struct gp_region *region =
+        gp_tree_region(pass->analysis, parent ? parent->region : NULL, event->name, event->domain);
+    take_place(pass, thread, region, event->time);
     if (facts->selected && !walk->selected_ranges++)
         walk->selection++;
     thread->selected_depth += facts->selected;
     thread->has_selected |= facts->selected;
     bool counted = !pass->analysis->options.range ||
                    (thread->has_selected ? thread->selected_depth : walk->selected_ranges);
-    *GP_ADD(thread->ranges) = (struct gp_live_range){
-        region, event->time, event->id, event->domain, pushed, facts->selected, counted};
+    struct gp_live_range range = {region,        event->time,     event->id,
+                                  event->domain, ++walk->ranges,  parent ? parent->number : 0,
+                                  pushed,        facts->selected, counted};
+    *GP_ADD(thread->ranges) = range;
+    if (counted)
+        cover_all(pass, region, event->time, true);
+    if (counted && walk->showing && event->time < pass->analysis->to)
+        show(pass, thread, &range, 0);
 
     const struct gp_process *process = walk->process;
     if (process->step_source == GP_STEPS_BY_RANGE && facts->step_key == process->step_key &&
@@ -198,6 +236,8 @@ static bool end_range(struct gp_pass *pass, const struct gp_nvtx *event)
 void gp_regions_event(struct gp_pass *pass, const struct gp_nvtx *event)
 {
     struct gp_host_thread *thread = gp_host_thread(pass, event->thread);
+    if (pass->finished && !pass->walk.showing && event->time >= pass->analysis->from)
+        show_earlier(pass);
     if (event->action == GP_PUSH || event->action == GP_RANGE_START) {
         open_range(pass, thread, event);
     } else if (event->action == GP_POP || event->action == GP_RANGE_END) {
@@ -206,7 +246,8 @@ void gp_regions_event(struct gp_pass *pass, const struct gp_nvtx *event)
     } else if (event->action == GP_MARK && gp_is_selected(pass, event->time) &&
                (!pass->analysis->options.range || pass->walk.selected_ranges)) {
         const struct gp_live_range *range = innermost(thread);
-        region_of(pass, range ? range->region : NULL, event->name, event->domain)->marks++;
+        gp_tree_region(pass->analysis, range ? range->region : NULL, event->name, event->domain)
+            ->marks++;
     }
 }
 
@@ -223,6 +264,7 @@ void gp_regions_locate(struct gp_pass *pass, struct gp_host_thread *thread,
         launch->borrowed = range;
     }
     launch->region = range ? range->region : NULL;
+    launch->range = range ? range->number : 0;
     if (thread->has_selected ? thread->selected_depth : walk->selected_ranges)
         launch->selection = walk->selection;
 }
@@ -230,105 +272,13 @@ void gp_regions_locate(struct gp_pass *pass, struct gp_host_thread *thread,
 void gp_regions_end_process(struct gp_pass *pass)
 {
     struct gp_walk *walk = &pass->walk;
+    if (pass->finished && !walk->showing && walk->process->end >= pass->analysis->from)
+        show_earlier(pass);
     while (walk->threads_in_ranges.count) {
         struct gp_host_thread *thread = walk->threads_in_ranges.items[0];
         close_range(pass, thread, thread->ranges.count - 1, walk->process->end, false);
     }
     free(walk->threads_in_ranges.items);
-
-    for (struct gp_region *region = pass->regions; region; region = region->hh.next) {
-        struct gp_balance *balance = &region->balance;
-        uint64_t own = region->own_ns - region->own_before;
-        region->own_before = region->own_ns;
-        if (walk->process->rank < 0)
-            continue;
-        balance->all_ns += own;
-        if (own > balance->slowest_ns) {
-            balance->slowest = walk->process;
-            balance->slowest_ns = own;
-        }
-    }
-}
-
-static void add_mean(struct gp_mean *to, struct gp_mean more)
-{
-    to->sum += more.sum;
-    to->weight += more.weight;
-}
-
-static void add_totals(struct gp_region_totals *to, const struct gp_region_totals *more)
-{
-    to->gpu_ns += more->gpu_ns;
-    to->steady_gpu_ns += more->steady_gpu_ns;
-    to->borrowed_gpu_ns += more->borrowed_gpu_ns;
-    to->operations += more->operations;
-    to->idle_ns += more->idle_ns;
-    add_mean(&to->dram, more->dram);
-    add_mean(&to->tensor, more->tensor);
-}
-
-/* Parents before their children, and siblings by their time. */
-static int in_tree_order(const void *a, const void *b)
-{
-    const struct gp_region *x = *(struct gp_region *const *)a, *y = *(struct gp_region *const *)b;
-    int by_depth = GP_ORDER(x->depth, y->depth);
-    while (x->depth > y->depth)
-        x = x->parent;
-    while (y->depth > x->depth)
-        y = y->parent;
-    if (x == y)
-        return by_depth;
-    while (x->parent != y->parent) {
-        x = x->parent;
-        y = y->parent;
-    }
-    return x->durations.total != y->durations.total
-               ? GP_ORDER(y->durations.total, x->durations.total)
-           : x->name != y->name ? GP_ORDER(x->name, y->name)
-                                : GP_ORDER(x->domain, y->domain);
-}
-
-static int by_coverage(const void *a, const void *b)
-{
-    const struct gp_region_name *x = *(struct gp_region_name *const *)a,
-                                *y = *(struct gp_region_name *const *)b;
-    return x->covered_ns != y->covered_ns ? GP_ORDER(y->covered_ns, x->covered_ns)
-                                          : GP_ORDER(x->name, y->name);
-}
-
-void gp_regions_end(struct gp_pass *pass)
-{
-    struct gp_analysis *analysis = pass->analysis;
-    for (struct gp_region *region = pass->regions; region; region = region->hh.next)
-        *GP_ADD(analysis->regions) = region;
-    for (struct gp_region_name *row = pass->region_names; row; row = row->hh.next)
-        *GP_ADD(analysis->region_names) = row;
-    HASH_CLEAR(hh, pass->regions);
-    HASH_CLEAR(hh, pass->region_names);
     free(pass->name_facts.items);
-
-    /* A rank's children, such as its loader's workers, have its number too. */
-    uint64_t ranks = 0;
-    GP_EACH (process, analysis->processes)
-        ranks += (*process)->rank >= 0 &&
-                 (process == analysis->processes.items || process[-1]->rank != (*process)->rank);
-
-    GP_SORT(analysis->regions, in_tree_order);
-    for (size_t i = analysis->regions.count; i-- > 0;) {
-        struct gp_region *region = analysis->regions.items[i];
-        struct gp_region_name *row = region->by_name;
-        if (region->parent)
-            add_totals(&region->parent->totals, &region->totals);
-        double mean = ranks > 1 ? gp_ratio(region->balance.all_ns, ranks) : NAN;
-        region->balance.slowest = ranks > 1 ? region->balance.slowest : NULL;
-        region->balance.excess_ns = (double)region->balance.slowest_ns - mean;
-        region->balance.imbalance = region->balance.excess_ns / mean;
-        row->open += region->open;
-        row->marks += region->marks;
-        if (!region->recursive) {
-            row->covered_ns += region->durations.total;
-            add_totals(&row->totals, &region->totals);
-        }
-    }
-    GP_SORT(analysis->region_names, by_coverage);
+    walk->process->in_regions_ns = walk->in_regions.ns;
 }

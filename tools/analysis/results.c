@@ -1,11 +1,14 @@
 #include "analysis/results.h"
 
+#include <fnmatch.h>
+
 const char *const gp_basis_names[] = {NULL, "measured", "computed", "declared", "inferred"};
 const char *const gp_bound_names[] = {"unknown",  "compute", "memory-bandwidth",
                                       "balanced", "latency", "communication"};
 const char *const gp_class_names[] = {"unknown",          "overhead",        "host",
                                       "transfer",         "communication",   "compute",
                                       "memory-bandwidth", "memory-capacity", "latency"};
+const char *const gp_clock_names[] = {"unknown", "shared", "estimated"};
 const char *const gp_copy_names[] = {
     "copy", "host to device", "device to host", "device to device", "peer to peer", "host to host",
     "fill"};
@@ -35,6 +38,12 @@ const struct gp_label_pair gp_occupancy_flag_names[] = {
     {"underachieved", "achieved far under theoretical"},
     {"local-memory", "local memory or register spills"},
 };
+
+void gp_split_add(struct gp_split *split, const struct gp_split *more)
+{
+    for (int part = 0; part < GP_PART_COUNT; part++)
+        split->parts[part] += more->parts[part];
+}
 
 uint64_t gp_split_sum(const struct gp_split *split, int first, int end)
 {
@@ -89,6 +98,53 @@ char *gp_region_path(const struct gp_analysis *analysis, const struct gp_region 
     gp_append(&path, "%s%s", path ? "/" : "", name);
     free(name);
     return path;
+}
+
+uint64_t gp_process_wall(const struct gp_analysis *analysis, const struct gp_process *process)
+{
+    return gp_overlap(process->begin, process->end, analysis->from, analysis->to);
+}
+
+bool gp_region_is_a_wait(const struct gp_analysis *analysis, const struct gp_region *region)
+{
+    return !fnmatch(
+        "@(MPI_*|*@(barrier|wait|sync|all?(_|-)reduce|all?(_|-)gather|reduce?(_)scatter|"
+        "all?(_)to?(_)all|bcast|broadcast|recv|nccl|gloo|c10d)*)",
+        gp_text(analysis, region->name), FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
+const struct gp_region *gp_worst_imbalance(const struct gp_analysis *analysis)
+{
+    GP_EACH (region, analysis->imbalances)
+        if (!gp_region_is_a_wait(analysis, *region))
+            return *region;
+    return NULL;
+}
+
+double gp_top_hotspots_share(const struct gp_analysis *analysis)
+{
+    uint64_t top = 0;
+    for (size_t i = 0; i < GP_MIN(analysis->hotspots.count, 3); i++)
+        top += analysis->hotspots.items[i]->own_ns;
+    return gp_ratio(top, analysis->own_ns);
+}
+
+double gp_hidden_communication(const struct gp_device_use *device)
+{
+    return 1 - gp_ratio(device->whole.parts[GP_PART_COMMUNICATION], device->communication_ns);
+}
+
+const struct gp_process *gp_failed_process(const struct gp_analysis *analysis)
+{
+    const struct gp_process *worst = NULL;
+    GP_EACH (each, analysis->processes) {
+        const struct gp_incident *incident = &(*each)->incident;
+        if (incident->kind >= GP_HANG &&
+            (!worst || incident->kind > worst->incident.kind ||
+             (incident->kind == worst->incident.kind && incident->time < worst->incident.time)))
+            worst = *each;
+    }
+    return worst;
 }
 
 uint64_t gp_steady_span(const struct gp_analysis *analysis)

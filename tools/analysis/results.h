@@ -5,10 +5,14 @@
 #ifndef GP_RESULTS_H
 #define GP_RESULTS_H
 
+#include "analysis/incident.h"
 #include "analysis/occupancy.h"
 #include "base/distribution.h"
+#include "base/series.h"
 #include "base/units.h"
 #include "input/files.h"
+
+#include <stdatomic.h>
 
 enum gp_basis { GP_NO_BASIS, GP_MEASURED, GP_COMPUTED, GP_DECLARED, GP_INFERRED };
 
@@ -49,7 +53,7 @@ enum gp_cost {
     GP_IDLE_PROFILER,
     GP_IDLE_QUEUED,
     GP_IDLE_UNKNOWN,
-    GP_PART_UNOBSERVED, /* left out by --range, or lost from the trace */
+    GP_PART_UNOBSERVED, /* capture was paused, --range leaves it out, or records were lost */
     GP_PART_COUNT,
     GP_COST_STARVED = GP_PART_COUNT, /* idle before the next operation was asked for */
     GP_COST_EAGER_LAUNCH,            /* launch overhead before kernels outside CUDA graphs */
@@ -78,6 +82,7 @@ struct gp_split {
     uint64_t parts[GP_PART_COUNT];
 };
 
+void gp_split_add(struct gp_split *split, const struct gp_split *more);
 uint64_t gp_split_sum(const struct gp_split *split, int first, int end);
 #define GP_BUSY(split) gp_split_sum(split, 0, GP_FIRST_IDLE)
 #define GP_IDLE(split) gp_split_sum(split, GP_FIRST_IDLE, GP_IDLE_END)
@@ -96,7 +101,8 @@ struct gp_place {
     char *file, *function, *key;
     int line;
     uint64_t native, python; /* one stack that leads here, as sites of the catalog */
-    bool caching_allocator;
+    atomic_bool caching_allocator;
+    size_t index;
     struct gp_tally costs[GP_COST_COUNT]; /* steady */
     UT_hash_handle hh;
 };
@@ -122,22 +128,6 @@ struct gp_stream_use {
     uint64_t unclaimed_ns; /* that of a small grid which heads a line */
     struct gp_track track;
 };
-
-/* The mean of readings; NaN without any. */
-struct gp_mean {
-    double sum, weight;
-};
-
-static inline double gp_mean_of(struct gp_mean mean)
-{
-    return mean.weight > 0 ? mean.sum / mean.weight : __builtin_nan("");
-}
-
-static inline void gp_mean_add(struct gp_mean *mean, double value, double weight)
-{
-    mean->sum += value * weight;
-    mean->weight += weight;
-}
 
 /* A throttle counts once it is on in this share of the readings. */
 #define GP_THROTTLED_OFTEN 0.2
@@ -181,6 +171,15 @@ struct gp_memory_use {
     uint64_t migrated_bytes[2];
 };
 
+/* Steady time in NCCL's kernels, summed even where they overlap. */
+struct gp_communication {
+    uint64_t kernel_ns;
+    uint64_t matched_ns,
+        waiting_ns;     /* that found on other GPUs too; that of it before the last came */
+    uint64_t caused_ns; /* the others' waiting, where this one came last */
+    uint64_t longest_wait_ns, longest_wait_at;
+};
+
 /* One GPU, as one process used it. */
 struct gp_device_use {
     struct gp_process *process;
@@ -189,7 +188,8 @@ struct gp_device_use {
     uint64_t operations, first, last, communication_ns;
     struct gp_split whole, steady;
     GP_LIST(struct gp_stream_use *) streams;
-    struct gp_track track;
+    struct gp_track track, unobserved;
+    struct gp_communication communication;
     struct gp_readings readings;
     struct gp_memory_use memory;
     uint64_t samples, foreign_samples;
@@ -223,9 +223,22 @@ struct gp_local_total {
     uint64_t bytes, last;
 };
 
+enum gp_clock_basis { GP_CLOCK_UNKNOWN, GP_CLOCK_SHARED, GP_CLOCK_ESTIMATED };
+extern const char *const gp_clock_names[];
+
+/* What has been added to a process's times to bring them onto the first rank's clock. Three in four
+ * of the collectives agree with an estimate to within `uncertainty_ns`. */
+struct gp_clock {
+    enum gp_clock_basis basis;
+    int64_t offset;
+    uint64_t uncertainty_ns;
+};
+
 struct gp_process {
     struct gp_input *input;
+    struct gp_clock clock;
     long rank, world; /* -1 if there is no launcher's word on them */
+    struct gp_rank *rank_row;
     GP_LIST(struct gp_meta) meta;
     GP_LIST(struct gp_notice) notices;
     GP_LIST(struct gp_name) names;
@@ -233,14 +246,35 @@ struct gp_process {
     struct gp_status status; /* the last, but `opened` is the first that survives */
     GP_LIST(struct gp_device_use *) devices;
     GP_LIST(struct gp_thread_use *) threads;
-    uint64_t begin, end;           /* of what was recorded */
-    GP_LIST(struct gp_hole) holes; /* where records were lost */
+    uint64_t begin, end;            /* of what was recorded */
+    GP_LIST(struct gp_hole) holes;  /* where records were lost */
+    uint64_t paused_ns, pauses;     /* while capture was off */
+    struct gp_hole longest_capture; /* if it ever was */
+    struct gp_track paused;
     uint64_t steady_from, steady_to;
     bool repeats; /* if not, the steady state is simply the whole run */
     enum gp_step_source step_source;
     uint64_t step_key, step_name, step_thread, step_estimate, step_count;
     uint64_t launches, last_kernel;
     GP_LIST(struct gp_local_total) local_totals;
+    uint64_t in_regions_ns;
+    struct gp_mean step_ns;
+    struct gp_incident incident;
+};
+
+/* The processes that have one rank's number, together. */
+struct gp_rank {
+    long rank;
+    const struct gp_process *process; /* the first of them */
+    struct gp_split steady;           /* summed over its devices */
+    struct gp_communication communication;
+
+    /* Its steady time in kernels or, unless every rank has some, its own time in regions that are
+     * not waits; and how far that is over the ranks' mean, as a share. */
+    uint64_t working_ns;
+    double against_mean;
+    const struct gp_region *worst; /* where its own time is furthest over the mean, or NULL */
+    double excess_ns;
 };
 
 enum gp_occupancy_flag {
@@ -258,11 +292,19 @@ extern const struct gp_label_pair gp_occupancy_flag_names[GP_OCCUPANCY_FLAGS];
 
 /* The launches of one kernel with one shape, on one model of GPU. */
 struct gp_kernel_row {
+    struct gp_kernel_key {
+        struct gp_shape shape;
+        uint64_t model;
+    } key;
+    struct gp_kernel_row *merged; /* of one process's row: the whole job's */
+    size_t index;                 /* in the analysis's list */
+    UT_hash_handle hh;
+
     struct gp_shape shape;
     const struct gp_device_use *device; /* one that ran it; one with samples, if any has them */
     char *name, *full_name;
     struct gp_distribution durations;
-    uint64_t steady_ns, graph_launches;
+    uint64_t steady_ns, steady_count, graph_launches;
     struct gp_place *place;
     bool communicates, on_shared_device, warps_unsound;
     uint64_t local_bytes; /* a thread */
@@ -292,9 +334,20 @@ struct gp_region_totals {
 
 /* How evenly a region's own time falls on the ranks. Unknown with fewer than two. */
 struct gp_balance {
-    const struct gp_process *slowest;
-    uint64_t slowest_ns, all_ns;
+    const struct gp_rank *slowest;
+    uint64_t slowest_ns, least_ns;
+    double mean_ns;
     double excess_ns, imbalance; /* the slowest rank's over the mean; that as a share of the mean */
+};
+
+/* A region on one rank. */
+struct gp_region_cell {
+    uint64_t count, total_ns, own_ns, gpu_ns;
+};
+
+/* The time in which at least one of some ranges was open, summed over the processes. */
+struct gp_coverage {
+    uint64_t ns, open, since;
 };
 
 /* One name at one place in the tree of NVTX ranges. */
@@ -303,11 +356,18 @@ struct gp_region {
     uint64_t name, domain;
     unsigned depth;
     bool recursive; /* inside another of its name */
+    bool has_children;
+    size_t index; /* in the analysis's list */
+    struct gp_place *place;
     struct gp_distribution durations;
+    struct gp_moments steady; /* durations */
+    struct gp_series trend;   /* durations, over what is selected */
+    struct gp_coverage wall;
     uint64_t own_ns, open, marks;
     struct gp_region_totals totals;
     struct gp_balance balance;
-    uint64_t own_before; /* `own_ns` as it was when the present process began */
+    struct gp_region_cell *by_rank; /* in the order of the analysis's ranks, or NULL */
+    struct gp_region *merged;       /* of one process's region: the whole job's */
     struct gp_region_name *by_name;
     UT_hash_handle hh;
 };
@@ -316,7 +376,8 @@ struct gp_region {
 struct gp_region_name {
     uint64_t name, domain;
     struct gp_distribution durations;
-    uint64_t covered_ns, open, marks;
+    uint64_t covered_ns, open, marks; /* `covered_ns` is summed over threads, and `wall` is not */
+    struct gp_coverage wall;
     uint64_t steady_ns, steady_count;
     struct gp_region_totals totals;
     double mfu, mbu;
@@ -366,12 +427,14 @@ enum { GP_LONGEST_GAPS = 10, GP_SLOWEST_STEPS = 5 };
 
 struct gp_steps {
     struct gp_distribution times;
+    struct gp_series trend; /* over the steady state */
     struct gp_split total;
     struct gp_step slowest[GP_SLOWEST_STEPS]; /* `ns` is 0 where there are fewer */
 };
 
 struct gp_trust {
-    bool clean_end;
+    bool clean_end, snapshot;
+    uint64_t paused_ns; /* summed over the processes */
     uint64_t by_cupti, in_queue, in_tables, on_disk, dropped;
     uint64_t untimed, overwritten_ns, damaged_frames, clock_steps;
     uint64_t unmatched_pops, unended_ranges, without_launch, past_limits;
@@ -390,18 +453,6 @@ struct gp_declared_work {
     double flops, bytes;
 };
 
-/* An operation as the analysis saw it, for those who list them. */
-struct gp_seen_operation {
-    const struct gp_device_use *device;
-    const struct gp_stream_use *stream;
-    const struct gp_operation *operation;
-    const struct gp_kernel_row *kernel; /* or NULL, and then: */
-    unsigned copy_kind;
-    uint64_t bytes;
-    uint64_t gap_ns; /* on its stream; UINT64_MAX for the first */
-    const struct gp_region *region;
-};
-
 struct gp_options {
     uint64_t from, to; /* since the trace began; UINT64_MAX for no end */
     const char *range;
@@ -409,8 +460,6 @@ struct gp_options {
     unsigned columns;
     GP_LIST(struct gp_declared_work) declared;
     double peak_flops; /* 0 to go by the GPU's name */
-    void (*observe)(void *observer, const struct gp_seen_operation *seen);
-    void *observer;
 };
 
 static inline bool gp_options_narrow(const struct gp_options *options)
@@ -425,7 +474,21 @@ struct gp_analysis {
     uint64_t begin, end; /* of the trace */
     uint64_t from, to;   /* of what is selected */
     struct gp_scale scales[GP_SCALES];
+    struct gp_collectives *collectives;
+    struct gp_place_book *place_book;
+    struct {
+        struct gp_kernel_row *kernels;
+        struct gp_region *regions;
+        struct gp_region_name *region_names;
+        GP_LIST(struct gp_call_row *) calls; /* by name */
+    } index;                                 /* these three are the analysis's alone */
+
     GP_LIST(struct gp_process *) processes;
+    GP_LIST(struct gp_rank) ranks;
+    bool ranks_work_on_gpus;
+    long world;
+    uint64_t missing_count;
+    char *missing_ranks;                     /* "2, 5-7", or NULL */
     GP_LIST(struct gp_device_use *) devices; /* those that ran something */
 
     struct gp_split whole, steady; /* summed over the devices */
@@ -433,6 +496,8 @@ struct gp_analysis {
     struct gp_tally costs[GP_COST_COUNT];
     uint64_t bound_ns[GP_BOUND_COUNT], measured_ns, kernel_ns; /* steady kernel time */
     double dram_use, tensor_use;                               /* over the steady state */
+    struct gp_communication communication;
+    const struct gp_device_use *straggler; /* or NULL */
     struct gp_verdict verdict;
 
     GP_LIST(struct gp_kernel_row *) kernels; /* most time first, as are the lists below */
@@ -440,6 +505,8 @@ struct gp_analysis {
     struct gp_copy_row copies[GP_COPY_KINDS][2]; /* the second is of pageable memory */
     GP_LIST(struct gp_region *) regions;         /* in the order of the tree */
     GP_LIST(struct gp_region_name *) region_names;
+    GP_LIST(struct gp_region *) hotspots, imbalances; /* by own time; by excess */
+    uint64_t wall_ns, in_regions_ns, own_ns;          /* summed over the processes */
     struct gp_place *places;
     struct gp_gap gaps[GP_LONGEST_GAPS]; /* steady; `ns` is 0 where there are fewer */
     struct gp_steps steps;
@@ -463,6 +530,26 @@ struct gp_split gp_place_idle(const struct gp_place *place);
 
 /* How much more of each part a step had than the mean step. */
 struct gp_split gp_step_excess(const struct gp_steps *steps, const struct gp_step *step);
+
+/* How long a process was recorded for, within what is selected and pauses included. */
+uint64_t gp_process_wall(const struct gp_analysis *analysis, const struct gp_process *process);
+
+/* Whether its name says that it waits for other ranks, so that more of it is no fault of its own.
+ */
+bool gp_region_is_a_wait(const struct gp_analysis *analysis, const struct gp_region *region);
+
+/* The region whose excess is largest among those that are not waits, or NULL. */
+const struct gp_region *gp_worst_imbalance(const struct gp_analysis *analysis);
+
+/* The share of all own time that the three largest hotspots hold. */
+double gp_top_hotspots_share(const struct gp_analysis *analysis);
+
+/* The share of the time in NCCL's kernels that has another kernel beside it, over the whole trace.
+ */
+double gp_hidden_communication(const struct gp_device_use *device);
+
+/* The process whose hang or fault ended the job, or NULL. */
+const struct gp_process *gp_failed_process(const struct gp_analysis *analysis);
 
 /* The steady state's length, as the mean over the devices. */
 uint64_t gp_steady_span(const struct gp_analysis *analysis);

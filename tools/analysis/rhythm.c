@@ -1,7 +1,6 @@
 #include "analysis/rhythm.h"
 
-#include "analysis/survey.h"
-
+#include <ctype.h>
 #include <fnmatch.h>
 
 /* A stretch is long if it is at least one part in this of the longest. */
@@ -15,6 +14,7 @@ struct stretch {
 struct beat {
     uint64_t key, name;
     uint64_t count, first, last, total_ns;
+    uint64_t paused_at_first, paused_at_last;
     uint64_t last_index, interval, regular; /* intervals are counted in kernels */
     uint64_t depth;                         /* of ranges */
     uint32_t thread;
@@ -34,8 +34,17 @@ struct gp_rhythm {
     GP_LIST(struct beat *) shapes, range_of_name; /* by the catalog's ids */
     struct beat *ranges;
     struct variant *variants;
-    uint64_t kernels;
+    uint64_t kernels, pauses, paused_ns;
 };
+
+uint64_t gp_step_key(const char *name)
+{
+    uint64_t hash = UINT64_C(14695981039346656037);
+    for (; *name; name++)
+        if (!isdigit((unsigned char)*name))
+            hash = (hash ^ (unsigned char)*name) * UINT64_C(1099511628211);
+    return hash | 1;
+}
 
 struct gp_rhythm *gp_rhythm_new(struct gp_catalog *catalog)
 {
@@ -62,11 +71,20 @@ static bool are_alike(uint64_t a, uint64_t b)
     return GP_MAX(a, b) - GP_MIN(a, b) <= GP_MIN(a, b) / 16;
 }
 
-static void strike(struct beat *beat, uint64_t time)
+static void strike(const struct gp_rhythm *rhythm, struct beat *beat, uint64_t time)
 {
-    if (!beat->count++)
+    if (!beat->count++) {
         beat->first = time;
+        beat->paused_at_first = rhythm->paused_ns;
+    }
     beat->last = time;
+    beat->paused_at_last = rhythm->paused_ns;
+}
+
+void gp_rhythm_pause(struct gp_rhythm *rhythm, uint64_t ns)
+{
+    rhythm->pauses++;
+    rhythm->paused_ns += ns;
 }
 
 void gp_rhythm_kernel(struct gp_rhythm *rhythm, const struct gp_kernel *kernel,
@@ -86,7 +104,7 @@ void gp_rhythm_kernel(struct gp_rhythm *rhythm, const struct gp_kernel *kernel,
     beat->interval = interval;
     beat->last_index = rhythm->kernels++;
     beat->total_ns += kernel->end - kernel->start;
-    strike(beat, kernel->start);
+    strike(rhythm, beat, kernel->start);
 
     /* A stretch begins with its second kernel, which leaves out the wait for the first to load. */
     struct stretch *stretch = &rhythm->stretches.items[rhythm->stretches.count - 1];
@@ -124,7 +142,7 @@ void gp_rhythm_range(struct gp_rhythm *rhythm, const struct gp_nvtx *event)
     }
     if (beat->thread == event->thread &&
         (event->action != GP_PUSH || event->id <= beat->depth || beat->count == 1))
-        strike(beat, event->time);
+        strike(rhythm, beat, event->time);
 }
 
 static void find_steady_state(const struct gp_rhythm *rhythm, struct gp_process *process)
@@ -153,11 +171,12 @@ static bool lasts(const struct beat *beat, uint64_t from, uint64_t to)
            gp_overlap(beat->first, beat->last, from, to) >= (to - from) / 2;
 }
 
-static bool is_regular(const struct beat *beat)
+static bool is_regular(const struct gp_rhythm *rhythm, const struct beat *beat)
 {
-    /* A kernel in each of many layers misses one beat a step, so few misses may be allowed. */
+    /* A kernel in each of many layers misses one beat a step, so few misses may be allowed. A pause
+     * costs two. */
     return beat->count > FEWEST_REPEATS &&
-           beat->count - 2 - beat->regular <= 2 + beat->count / 200 &&
+           beat->count - 2 - beat->regular <= 2 + beat->count / 200 + 2 * rhythm->pauses &&
            beat->regular * 2 >= beat->count - 2;
 }
 
@@ -180,7 +199,7 @@ static const struct beat *find_kernel_beat(const struct gp_rhythm *rhythm, uint6
             continue;
         all_ns += (*beat)->total_ns;
         all_shapes++;
-        if (is_regular(*beat))
+        if (is_regular(rhythm, *beat))
             *GP_ADD(regular) = *beat;
     }
     GP_SORT(regular, by_interval);
@@ -248,8 +267,9 @@ static void find_step(const struct gp_rhythm *rhythm, struct gp_process *process
     process->step_name = step->name;
     process->step_thread = step->thread;
     process->step_count = step->count;
-    process->step_estimate =
-        (step->last - GP_MAX(step->first, GP_MIN(from, step->last))) / (step->count - 1);
+    uint64_t span = step->last - GP_MAX(step->first, GP_MIN(from, step->last));
+    uint64_t paused = step->paused_at_last - step->paused_at_first;
+    process->step_estimate = (span - GP_MIN(span, paused)) / (step->count - 1);
 }
 
 void gp_rhythm_conclude(struct gp_rhythm *rhythm, struct gp_process *process)

@@ -25,16 +25,44 @@ enum { FEWEST_INSIDE = 2, FEWEST_EDGES = 8, FEWEST_FOREIGN = 20 };
 /* The figures must cover this much of a kernel's time. */
 #define LEAST_COVERAGE 0.3
 
-static struct gp_stratum *stratum_of(struct gp_kernel_row *row, uint64_t duration)
+static struct gp_stratum *stratum_sized(struct gp_kernel_row *row, int size)
 {
-    /* Half-octaves. */
-    int top = 63 - __builtin_clzll(duration | 2), size = 2 * top + (int)(duration >> (top - 1) & 1);
     GP_EACH (stratum, row->strata)
         if (stratum->size == size)
             return stratum;
     struct gp_stratum *stratum = GP_ADD(row->strata);
     stratum->size = size;
     return stratum;
+}
+
+/* Half-octaves. */
+static struct gp_stratum *stratum_of(struct gp_kernel_row *row, uint64_t duration)
+{
+    int top = 63 - __builtin_clzll(duration | 2);
+    return stratum_sized(row, 2 * top + (int)(duration >> (top - 1) & 1));
+}
+
+static void add_sums(struct gp_sums *sums, const struct gp_sums *more)
+{
+    sums->count += more->count;
+    sums->weight += more->weight;
+    for (int i = 0; i < GP_METRIC_COUNT; i++)
+        sums->metrics[i] += more->metrics[i];
+}
+
+void gp_samples_fold(struct gp_kernel_row *row, const struct gp_kernel_row *more)
+{
+    row->shared_samples += more->shared_samples;
+    GP_EACH (from, more->strata) {
+        struct gp_stratum *to = stratum_sized(row, from->size);
+        to->total_ns += from->total_ns;
+        to->launches += from->launches;
+        to->squares += from->squares;
+        to->warps += from->warps;
+        to->active += from->active;
+        add_sums(&to->inside, &from->inside);
+        add_sums(&to->edges, &from->edges);
+    }
 }
 
 void gp_samples_launch(struct gp_kernel_row *row, uint64_t duration)
@@ -123,10 +151,8 @@ void gp_samples_conclude(struct gp_kernel_row *row)
             continue;
         /* A kernel too short to hold a sample is measured by all that it added to those round it.
          */
-        for (int i = 0; !inside && i < GP_METRIC_COUNT; i++)
-            sums.metrics[i] += stratum->edges.metrics[i];
-        sums.weight += inside ? 0 : stratum->edges.weight;
-        sums.count += inside ? 0 : stratum->edges.count;
+        if (!inside)
+            add_sums(&sums, &stratum->edges);
 
         double time = (double)stratum->total_ns, duration = time / (double)stratum->launches,
                means[GP_METRIC_COUNT];

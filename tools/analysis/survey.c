@@ -1,23 +1,19 @@
 #include "analysis/survey.h"
 
-#include "analysis/rhythm.h"
+#include "analysis/outline.h"
+#include "analysis/reading.h"
+#include "analysis/release.h"
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/progress.h"
 
-#include <ctype.h>
+#include <stdatomic.h>
 
-enum { MAX_STATE_ROWS = 8192, MAX_HOLES = 32, MAX_LOCAL_TOTALS = 64 };
-
-/* How long before its frame a record may have been made. */
-#define LATENESS (300 * GP_MS)
-
-struct keyed {
-    uint64_t key[1 + 3]; /* the kind, then the row's key */
-    size_t index;
-    UT_hash_handle hh;
-};
-
-struct state_survey {
-    struct gp_process *process;
-    struct keyed *rows;
+struct round {
+    struct gp_analysis *analysis;
+    uint64_t from, to; /* on the common clock */
+    bool estimate;
+    atomic_bool failed;
 };
 
 struct gp_device_use *gp_process_device(struct gp_process *process, uint64_t id)
@@ -32,154 +28,104 @@ struct gp_device_use *gp_process_device(struct gp_process *process, uint64_t id)
     return *slot;
 }
 
-/* Sets the row with this record's key in `list`, a GP_LIST of the kind's struct. */
-static void keep(struct state_survey *survey, void *list, size_t count, enum gp_kind kind,
-                 const void *record)
+static void *outline(void *context, size_t index)
 {
-    struct keyed wanted = {.key = {kind}, .index = count}, *row;
-    memcpy(wanted.key + 1, record, gp_schemas[kind].key * sizeof(uint64_t));
-    HASH_FIND(hh, survey->rows, wanted.key, sizeof wanted.key, row);
-    if (!row) {
-        if (count == MAX_STATE_ROWS)
-            return;
-        *(row = GP_NEW(struct keyed)) = wanted;
-        HASH_ADD(hh, survey->rows, key, sizeof row->key, row);
-    }
-    size_t size = gp_schemas[kind].count * sizeof(uint64_t);
-    memcpy(gp_list_reach(list, size, row->index), record, size);
+    struct round *round = context;
+    struct gp_process *process = round->analysis->processes.items[index];
+    struct gp_process fresh = {.input = process->input, .clock = process->clock};
+    gp_collective_list *collectives = GP_NEW(gp_collective_list);
+    gp_process_release(process);
+    *process = fresh;
+    if (!round->failed &&
+        !gp_outline_process(round->analysis, process, gp_moved(round->from, -fresh.clock.offset),
+                            gp_moved(round->to, -fresh.clock.offset), collectives))
+        round->failed = true;
+    return collectives;
 }
 
-static uint64_t losses_of(const struct gp_status *status)
+static void join(void *context, size_t index, void *collectives)
 {
-    return status->lost_by_cupti + status->lost_in_queue + status->lost_on_disk;
+    struct round *round = context;
+    struct gp_analysis *analysis = round->analysis;
+    gp_collectives_join(analysis->collectives, analysis, analysis->processes.items[index],
+                        collectives, round->estimate);
+    free(collectives);
 }
 
-/* A gap on the GPU where records were lost may be no gap at all. */
-static void take_status(struct gp_process *process, const struct gp_status *status)
+static bool outline_all(struct gp_analysis *analysis, uint64_t from, uint64_t to, bool estimate)
 {
-    struct gp_status before = process->status;
-    process->status = *status;
-    if (before.opened)
-        process->status.opened = before.opened;
-    bool lossy = losses_of(status) != losses_of(&before);
-    if (!before.opened || (!lossy && status->opened == before.closed))
-        return;
-    struct gp_hole hole = {before.closed - GP_MIN(before.closed, LATENESS),
-                           lossy ? status->closed : status->opened};
-    struct gp_hole *last =
-        process->holes.count ? &process->holes.items[process->holes.count - 1] : NULL;
-    if (last && (last->to >= hole.from || process->holes.count == MAX_HOLES))
-        last->to = hole.to;
-    else
-        *GP_ADD(process->holes) = hole;
+    struct round round = {analysis, from, to, estimate};
+    free(analysis->collectives->list.items);
+    *analysis->collectives = (struct gp_collectives){0};
+    gp_reading_begin(analysis, "Surveying");
+    gp_parallel_run(&(struct gp_jobs){analysis->processes.count, &round, outline, join});
+    gp_progress_end();
+    return !round.failed;
 }
 
-static void take_state(void *context, enum gp_kind kind, const void *record)
+static bool share_a_host(const struct gp_analysis *analysis, const struct gp_process *a,
+                         const struct gp_process *b)
 {
-    struct state_survey *survey = context;
-    struct gp_process *process = survey->process;
-    uint64_t first = *(const uint64_t *)record;
-    switch (kind) {
-    case GP_KIND_meta:
-        keep(survey, &process->meta, process->meta.count, kind, record);
-        break;
-    case GP_KIND_notice:
-        keep(survey, &process->notices, process->notices.count, kind, record);
-        break;
-    case GP_KIND_name:
-        keep(survey, &process->names, process->names.count, kind, record);
-        break;
-    case GP_KIND_context:
-        keep(survey, &process->contexts, process->contexts.count, kind, record);
-        break;
-    case GP_KIND_device:
-        gp_process_device(process, first)->limits = *(const struct gp_device *)record;
-        break;
-    case GP_KIND_sampler:
-        gp_process_device(process, first)->sampler = *(const struct gp_sampler *)record;
-        break;
-    case GP_KIND_status:
-        take_status(process, record);
-        break;
-    default:
-        break;
+    const char *host = gp_process_meta(analysis, a, "host");
+    return a == b || (host && host == gp_process_meta(analysis, b, "host"));
+}
+
+/* A process with no collectives of its own goes by another on its host. */
+static void settle_clocks(struct gp_analysis *analysis)
+{
+    if (!analysis->collectives->reference && !analysis->processes.items[0]->clock.basis)
+        analysis->processes.items[0]->clock.basis = GP_CLOCK_SHARED;
+    analysis->begin = analysis->end = 0;
+    GP_EACH (each, analysis->processes) {
+        struct gp_process *process = *each;
+        for (size_t i = 0; !process->clock.basis && i < analysis->processes.count; i++)
+            if (analysis->processes.items[i]->clock.basis &&
+                share_a_host(analysis, process, analysis->processes.items[i]))
+                process->clock = analysis->processes.items[i]->clock;
+        gp_outline_move(process);
+        if (process->begin && (!analysis->begin || process->begin < analysis->begin))
+            analysis->begin = process->begin;
+        analysis->end = GP_MAX(analysis->end, process->end);
     }
 }
 
-static long number_of(const struct gp_analysis *analysis, const struct gp_process *process,
-                      const char *key)
+/* Among a rank's processes, the one that began first is the rank itself. */
+static int by_rank(const void *a, const void *b)
 {
-    const char *text = gp_process_meta(analysis, process, key);
-    uint64_t value;
-    return text && gp_parse_count(text, &value) && value < INT32_MAX ? (long)value : -1;
+    const struct gp_process *x = *(struct gp_process *const *)a,
+                            *y = *(struct gp_process *const *)b;
+    return x->rank != y->rank                     ? GP_ORDER(x->rank, y->rank)
+           : x->rank >= 0 && x->begin != y->begin ? GP_ORDER(x->begin, y->begin)
+                                                  : GP_ORDER(x->input, y->input);
 }
 
-bool gp_survey_state(struct gp_analysis *analysis, struct gp_process *process)
+bool gp_survey(struct gp_analysis *analysis, gp_inputs *inputs)
 {
-    struct state_survey survey = {process, NULL};
-    struct gp_input *input = process->input;
-    bool ok =
-        gp_input_read(input, analysis->catalog, gp_kinds_with_role(GP_STATE), take_state, &survey);
-    GP_HASH_FREE(survey.rows);
+    const struct gp_options *options = &analysis->options;
+    bool windowed = options->from || options->to != UINT64_MAX, one_host = true;
+    analysis->collectives = GP_NEW(struct gp_collectives);
+    GP_EACH (input, *inputs)
+        (*GP_ADD(analysis->processes) = GP_NEW(struct gp_process))->input = input;
 
-    process->rank = number_of(analysis, process, "rank");
-    process->world = number_of(analysis, process, "world_size");
-    uint64_t opened = GP_MIN(process->status.opened, GP_MAX_TIME);
-    process->begin = opened && (!input->first || opened < input->first) ? opened : input->first;
-    process->end =
-        GP_MAX(GP_MAX(input->last, GP_MIN(process->status.closed, GP_MAX_TIME)), process->begin);
-    return ok;
-}
+    /* A window is counted from the job's beginning, which across hosts depends on their clocks. */
+    if ((windowed || inputs->count > 1) && !outline_all(analysis, 0, 0, false))
+        return false;
+    GP_SORT(analysis->processes, by_rank);
+    GP_EACH (process, analysis->processes)
+        one_host &= share_a_host(analysis, *process, analysis->processes.items[0]);
+    if ((!windowed || !one_host) && !outline_all(analysis, 0, UINT64_MAX, true))
+        return false;
+    settle_clocks(analysis);
 
-uint64_t gp_step_key(const char *name)
-{
-    uint64_t hash = UINT64_C(14695981039346656037);
-    for (; *name; name++)
-        if (!isdigit((unsigned char)*name))
-            hash = (hash ^ (unsigned char)*name) * UINT64_C(1099511628211);
-    return hash | 1;
-}
-
-struct rhythm_survey {
-    struct gp_analysis *analysis;
-    struct gp_process *process;
-    struct gp_rhythm *rhythm;
-};
-
-static void note_local_total(struct gp_process *process, uint64_t bytes, uint64_t time)
-{
-    size_t at = 0;
-    while (at < process->local_totals.count && process->local_totals.items[at].bytes != bytes)
-        at++;
-    if (bytes && at < MAX_LOCAL_TOTALS)
-        *GP_AT(process->local_totals, at) = (struct gp_local_total){bytes, time};
-}
-
-static void take_event(void *context, enum gp_kind kind, const void *record)
-{
-    const struct rhythm_survey *survey = context;
-    const struct gp_analysis *analysis = survey->analysis;
-    uint64_t time = *(const uint64_t *)record;
-    if (time < analysis->from || time >= analysis->to)
-        return;
-    if (kind == GP_KIND_nvtx) {
-        gp_rhythm_range(survey->rhythm, record);
-        return;
-    }
-    const struct gp_kernel *kernel = record;
-    const struct gp_shape *shape = gp_catalog_get(analysis->catalog, GP_KIND_shape, kernel->shape);
-    survey->process->last_kernel = kernel->start;
-    note_local_total(survey->process, shape->local_total, kernel->start);
-    if (gp_selects_stream(&analysis->options,
-                          gp_catalog_get(analysis->catalog, GP_KIND_stream, kernel->stream)))
-        gp_rhythm_kernel(survey->rhythm, kernel, shape);
-}
-
-bool gp_survey_rhythm(struct gp_analysis *analysis, struct gp_process *process)
-{
-    struct rhythm_survey survey = {analysis, process, gp_rhythm_new(analysis->catalog)};
-    bool ok = gp_input_read(process->input, analysis->catalog,
-                            GP_KIND_BIT(kernel) | GP_KIND_BIT(nvtx), take_event, &survey);
-    gp_rhythm_conclude(survey.rhythm, process);
+    if (options->from > analysis->end - analysis->begin)
+        return gp_error("--from %s is past the end of the trace, which lasts %s.",
+                        GP_TIME(options->from), GP_TIME(analysis->end - analysis->begin));
+    analysis->from = analysis->begin + options->from;
+    analysis->to = options->to == UINT64_MAX ? UINT64_MAX : analysis->begin + options->to;
+    if (!windowed)
+        return true;
+    bool ok = outline_all(analysis, analysis->from, analysis->to, false);
+    GP_EACH (process, analysis->processes)
+        gp_outline_move(*process);
     return ok;
 }

@@ -20,6 +20,10 @@ void gp_timeline_plan(struct gp_analysis *analysis)
         return;
     uint64_t from = GP_MAX(process->steady_from, process->begin),
              to = GP_MIN(process->steady_to, process->end);
+    if (process->pauses) {
+        from = process->longest_capture.from;
+        to = process->longest_capture.to;
+    }
     uint64_t middle = from + (to - from) / 2;
     analysis->scales[GP_CLOSE_UP] =
         scale_of(middle, middle + CLOSE_UP_STEPS * process->step_estimate, options->columns);

@@ -22,9 +22,8 @@ static double middle_of(size_t bucket)
     return ldexp((double)(bucket % FINE + FINE) + 0.5, (int)(bucket / FINE) - 1);
 }
 
-static void count_in_bucket(struct gp_distribution *d, uint64_t value)
+static void count_in_bucket(struct gp_distribution *d, size_t bucket, uint64_t times)
 {
-    size_t bucket = bucket_of(value);
     if (bucket < d->lowest_bucket) {
         size_t more = d->lowest_bucket - bucket, count = d->values.count;
         gp_list_reach(&d->values, sizeof(uint64_t), count + more - 1);
@@ -32,7 +31,7 @@ static void count_in_bucket(struct gp_distribution *d, uint64_t value)
         memset(d->values.items, 0, more * sizeof(uint64_t));
         d->lowest_bucket = bucket;
     }
-    ++*GP_AT(d->values, bucket - d->lowest_bucket);
+    *GP_AT(d->values, bucket - d->lowest_bucket) += times;
 }
 
 void gp_distribution_add(struct gp_distribution *d, uint64_t value)
@@ -54,10 +53,45 @@ void gp_distribution_add(struct gp_distribution *d, uint64_t value)
         memset(&d->values, 0, sizeof d->values);
         d->lowest_bucket = bucket_of(d->min);
         for (size_t i = 0; i < GP_EXACT_VALUES; i++)
-            count_in_bucket(d, exact[i]);
+            count_in_bucket(d, bucket_of(exact[i]), 1);
         free(exact);
     }
-    count_in_bucket(d, value);
+    count_in_bucket(d, bucket_of(value), 1);
+}
+
+void gp_distribution_absorb(struct gp_distribution *d, struct gp_distribution *more)
+{
+    if (d->count < more->count) {
+        struct gp_distribution fewer = *d;
+        *d = *more;
+        *more = fewer;
+    }
+    if (gp_distribution_is_exact(more)) {
+        GP_EACH (value, more->values)
+            gp_distribution_add(d, *value);
+    } else {
+        for (size_t i = 0; i < more->values.count; i++)
+            count_in_bucket(d, more->lowest_bucket + i, more->values.items[i]);
+        double count = (double)more->count, apart = (double)(int64_t)(more->first - d->first);
+        double differences = count * (gp_distribution_mean(more) - (double)more->first);
+        d->squares += more->squares + 2 * apart * differences + count * apart * apart;
+        d->count += more->count;
+        d->total += more->total;
+        d->min = GP_MIN(d->min, more->min);
+        d->max = GP_MAX(d->max, more->max);
+    }
+    gp_distribution_free(more);
+}
+
+void gp_distribution_histogram(const struct gp_distribution *d, uint64_t *bins, size_t count)
+{
+    bool exact = gp_distribution_is_exact(d);
+    double least = fmax((double)d->min, 1), span = log(fmax((double)d->max, 1) / least);
+    for (size_t i = 0; i < d->values.count; i++) {
+        double value = exact ? (double)d->values.items[i] : middle_of(i + d->lowest_bucket);
+        double place = span > 0 ? log(fmax(value, least) / least) / span * (double)count : 0;
+        bins[(size_t)fmin(place, (double)count - 1)] += exact ? 1 : d->values.items[i];
+    }
 }
 
 double gp_distribution_mean(const struct gp_distribution *d)

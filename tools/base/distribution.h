@@ -20,10 +20,18 @@ struct gp_distribution {
 
 void gp_distribution_add(struct gp_distribution *distribution, uint64_t value);
 
+/* Adds all of `more`, and frees it. */
+void gp_distribution_absorb(struct gp_distribution *distribution, struct gp_distribution *more);
+
 /* These give NaN for no values. Quantiles interpolate between ranks. */
 double gp_distribution_mean(const struct gp_distribution *distribution);
 double gp_distribution_deviation(const struct gp_distribution *distribution);
 double gp_distribution_quantile(const struct gp_distribution *distribution, double q);
+
+/* Adds how many values lie in each of `count` bins, which divide the span from the least to the
+ * greatest into equal ratios. */
+void gp_distribution_histogram(const struct gp_distribution *distribution, uint64_t *bins,
+                               size_t count);
 
 static inline bool gp_distribution_is_exact(const struct gp_distribution *distribution)
 {

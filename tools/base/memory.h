@@ -48,6 +48,10 @@ void *gp_list_reach(void *list, size_t item_size, size_t index) __attribute__((r
 #define GP_SORT(list, compare) \
     ((list).count ? qsort((list).items, (list).count, sizeof *(list).items, compare) : (void)0)
 
+#define GP_SORT_WITH(list, compare, context)                                                    \
+    ((list).count ? qsort_r((list).items, (list).count, sizeof *(list).items, compare, context) \
+                  : (void)0)
+
 /* Frees a uthash table whose items own nothing else. */
 #define GP_HASH_FREE(head)                      \
     do {                                        \

@@ -4,6 +4,7 @@
 
 #include <fnmatch.h>
 #include <libiberty/demangle.h>
+#include <strings.h>
 
 enum { SHORT_ENOUGH = 48, MAX_WORDS = 5 };
 
@@ -102,4 +103,13 @@ char *gp_name_difference(const char *name, const char *other)
         at--;
     at += strcspn(name + at, WORD_CHARACTERS);
     return gp_format("%.*s", (int)strspn(name + at, WORD_CHARACTERS), name + at);
+}
+
+bool gp_name_communicates(const char *name)
+{
+    if (!strncmp(name, "_Z", 2))
+        name += strspn(name, "_ZNL0123456789");
+    else if (!strncmp(name, "void ", 5))
+        name += 5;
+    return !strncasecmp(name, "nccl", 4);
 }

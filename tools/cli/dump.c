@@ -14,7 +14,7 @@ enum { DEFAULT_TOP = 20 };
 
 static const struct format {
     const char *name, *extension;
-    void (*write)(const struct gp_report *report); /* NULL for the raw export */
+    bool (*write)(const struct gp_report *report); /* NULL for the raw export */
 } formats[] = {
     {"text", ".txt", gp_write_text},
     {"json", ".json", gp_write_json},
@@ -153,15 +153,11 @@ static bool write_report(struct gp_report report, gp_inputs *inputs, struct gp_o
     struct gp_analysis analysis;
     report.analysis = &analysis;
     options.columns = gp_timeline_columns(report.screen.width);
-    if (format == formats && gp_views_include(report.views, "operations")) {
-        options.observe = gp_write_operation;
-        options.observer = &report;
-    }
     bool ok = gp_analysis_run(&analysis, inputs, &options);
     if (ok) {
         gp_findings findings = gp_rules_run(&analysis);
         report.findings = &findings;
-        format->write(&report);
+        ok = format->write(&report);
         gp_findings_free(&findings);
     }
     gp_analysis_free(&analysis);

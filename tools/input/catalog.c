@@ -3,54 +3,66 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 const struct gp_schema gp_schemas[] = GP_SCHEMAS;
 
 struct entry {
     UT_hash_handle hh;
-    char *inert;
-    uint32_t id;
+    char *_Atomic inert;
+    uint32_t id, size;
     _Alignas(uint64_t) char content[];
 };
 
+/* `by_id` never moves, so whoever has an id can look it up without the lock. */
 struct shelf {
-    struct entry *by_content;
-    GP_LIST(struct entry *) by_id;
-    size_t bytes;
+    pthread_mutex_t lock;
+    struct entry *by_content, **by_id;
+    size_t count, bytes;
 };
 
 struct gp_catalog {
     struct shelf texts, definitions[GP_KIND_COUNT];
     uint32_t overflow_text;
-    uint64_t overflow;
+    _Atomic uint64_t overflow;
 };
 
 static uint32_t add(struct shelf *shelf, const void *content, size_t size)
 {
     struct entry *entry;
-    HASH_FIND(hh, shelf->by_content, content, size, entry);
-    if (entry)
-        return entry->id;
-    if (shelf->by_id.count >= GP_CATALOG_MAX_ENTRIES || shelf->bytes + size > GP_CATALOG_MAX_BYTES)
-        return 0;
-    entry = gp_allocate(1, sizeof *entry + size + 1);
-    memcpy(entry->content, content, size);
-    HASH_ADD_KEYPTR(hh, shelf->by_content, entry->content, size, entry);
-    *GP_ADD(shelf->by_id) = entry;
-    shelf->bytes += size;
-    return entry->id = (uint32_t)shelf->by_id.count;
+    unsigned hash = gp_hash_key(content, size);
+    pthread_mutex_lock(&shelf->lock);
+    HASH_FIND_BYHASHVALUE(hh, shelf->by_content, content, size, hash, entry);
+    if (!entry && shelf->count < GP_CATALOG_MAX_ENTRIES &&
+        shelf->bytes + size <= GP_CATALOG_MAX_BYTES) {
+        if (!shelf->by_id)
+            shelf->by_id = gp_allocate(GP_CATALOG_MAX_ENTRIES, sizeof(struct entry *));
+        entry = shelf->by_id[shelf->count++] = gp_allocate(1, sizeof *entry + size + 1);
+        entry->id = (uint32_t)shelf->count;
+        entry->size = (uint32_t)size;
+        memcpy(entry->content, content, size);
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, shelf->by_content, entry->content, size, hash, entry);
+        shelf->bytes += size;
+    }
+    pthread_mutex_unlock(&shelf->lock);
+    return entry ? entry->id : 0;
 }
 
 static void clear(struct shelf *shelf)
 {
-    GP_EACH (entry, shelf->by_id)
-        free((*entry)->inert);
+    for (size_t i = 0; i < shelf->count; i++)
+        free(shelf->by_id[i]->inert);
     GP_HASH_FREE(shelf->by_content);
-    free(shelf->by_id.items);
+    free(shelf->by_id);
 }
 
 struct gp_catalog *gp_catalog_new(void)
 {
     struct gp_catalog *catalog = GP_NEW(struct gp_catalog);
+    pthread_mutex_init(&catalog->texts.lock, NULL);
+    for (int kind = 0; kind < GP_KIND_COUNT; kind++)
+        pthread_mutex_init(&catalog->definitions[kind].lock, NULL);
     catalog->overflow_text = add(&catalog->texts, GP_OVERFLOW_TEXT, strlen(GP_OVERFLOW_TEXT));
     return catalog;
 }
@@ -68,7 +80,8 @@ uint32_t gp_catalog_add_text(struct gp_catalog *catalog, const char *text, size_
     if (!size)
         return 0;
     uint32_t id = add(&catalog->texts, text, size);
-    catalog->overflow += !id;
+    if (!id)
+        catalog->overflow++;
     return id ? id : catalog->overflow_text;
 }
 
@@ -76,7 +89,8 @@ uint32_t gp_catalog_define(struct gp_catalog *catalog, enum gp_kind kind, const 
 {
     uint32_t id =
         add(&catalog->definitions[kind], record, gp_schemas[kind].count * sizeof(uint64_t));
-    catalog->overflow += !id;
+    if (!id)
+        catalog->overflow++;
     return id;
 }
 
@@ -84,21 +98,24 @@ const char *gp_catalog_text(struct gp_catalog *catalog, uint64_t id)
 {
     if (!id)
         return "";
-    struct entry *entry = catalog->texts.by_id.items[id - 1];
-    if (!entry->inert)
-        entry->inert = gp_text_inert(entry->content, entry->hh.keylen);
+    struct entry *entry = catalog->texts.by_id[id - 1];
+    if (!entry->inert) {
+        char *inert = gp_text_inert(entry->content, entry->size);
+        if (!atomic_compare_exchange_strong(&entry->inert, &(char *){NULL}, inert))
+            free(inert);
+    }
     return entry->inert;
 }
 
 const char *gp_catalog_raw_text(const struct gp_catalog *catalog, uint64_t id)
 {
-    return id ? catalog->texts.by_id.items[id - 1]->content : "";
+    return id ? catalog->texts.by_id[id - 1]->content : "";
 }
 
 const void *gp_catalog_get(const struct gp_catalog *catalog, enum gp_kind kind, uint64_t id)
 {
     static const uint64_t zeros[GP_MAX_FIELDS];
-    return id ? (const void *)catalog->definitions[kind].by_id.items[id - 1]->content : zeros;
+    return id ? (const void *)catalog->definitions[kind].by_id[id - 1]->content : zeros;
 }
 
 uint64_t gp_catalog_overflow(const struct gp_catalog *catalog)

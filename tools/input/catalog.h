@@ -1,5 +1,6 @@
 /* Every text, launch shape, stream and call site that the inputs refer to, each stored once and
- * numbered from 1. References in the records of an event stream are these numbers. One thread. */
+ * numbered from 1. References in the records of an event stream are these numbers. Any thread
+ * may use it, so the order of the numbers means nothing. */
 #ifndef GP_CATALOG_H
 #define GP_CATALOG_H
 

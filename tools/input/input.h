@@ -16,6 +16,16 @@
 /* No time in an event passes this, so sums and differences of times cannot wrap. */
 #define GP_MAX_TIME (UINT64_C(1) << 62)
 
+/* A time on another clock. 0 and anything past GP_MAX_TIME stand for no time, and stay. */
+static inline uint64_t gp_moved(uint64_t time, int64_t offset)
+{
+    if (!time || time > GP_MAX_TIME)
+        return time;
+    if (offset > 0 && (uint64_t)offset > GP_MAX_TIME - time)
+        return GP_MAX_TIME;
+    return (int64_t)time + offset < 1 ? 1 : time + (uint64_t)offset;
+}
+
 #define GP_KIND_BIT(name) (UINT64_C(1) << GP_KIND_##name)
 #define GP_GPU_KINDS                                                                     \
     (GP_KIND_BIT(kernel) | GP_KIND_BIT(copy) | GP_KIND_BIT(fill) | GP_KIND_BIT(sample) | \

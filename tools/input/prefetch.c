@@ -1,9 +1,9 @@
 #include "input/prefetch.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <unistd.h>
 
 /* More decoders than this only wait for the thread that takes their frames. */
@@ -74,9 +74,7 @@ struct gp_prefetch *gp_prefetch_start(int fd, const struct gp_frame_place *place
                                      .kinds = kinds,
                                      .lock = PTHREAD_MUTEX_INITIALIZER,
                                      .changed = PTHREAD_COND_INITIALIZER};
-    cpu_set_t cores;
-    int wanted =
-        count < 2 || sched_getaffinity(0, sizeof cores, &cores) ? 0 : CPU_COUNT(&cores) - 1;
+    int wanted = count < 2 ? 0 : gp_parallel_spare();
     while (prefetch->thread_count < GP_MIN(wanted, MAX_THREADS) &&
            !pthread_create(&prefetch->threads[prefetch->thread_count], NULL, work, prefetch))
         prefetch->thread_count++;

@@ -8,7 +8,8 @@ struct gp_frame_place {
     struct gp_label label;
     uint64_t offset;   /* of the data frame */
     uint64_t earliest; /* of the events in this frame and in all later ones */
-    bool follows_hole; /* the frame before it is not in the file */
+    bool follows_hole; /* the frame before it is not in the file, or is not being read */
+    bool outside;      /* it is read only for its state */
 };
 
 struct gp_prefetch;

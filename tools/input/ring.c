@@ -10,9 +10,12 @@
 
 enum { SCAN_ATTEMPTS = 3 };
 
+typedef GP_LIST(struct gp_frame_place) places;
+
 struct ring {
-    GP_LIST(struct gp_frame_place) places;
+    places places;
     uint64_t missing;
+    bool restates_memory;
 };
 
 static bool recognises(const void *start, size_t size)
@@ -105,6 +108,9 @@ static bool open_ring(struct gp_input *input, int fd)
 
     /* A writer that overtakes the scan looks like damage, but not three times running. */
     struct ring *ring = input->state = GP_NEW(struct ring);
+    char schema[4096] = "";
+    ring->restates_memory =
+        pread(fd, schema, sizeof schema - 1, sizeof header) > 0 && strstr(schema, " held ");
     uint64_t start = (sizeof header.skip + header.skip.length) / GP_ALIGNMENT * GP_ALIGNMENT;
     for (int attempt = 0; attempt < SCAN_ATTEMPTS && (!attempt || ring->missing); attempt++) {
         input->bytes = (uint64_t)lseek(fd, 0, SEEK_END);
@@ -125,18 +131,42 @@ static bool open_ring(struct gp_input *input, int fd)
     return true;
 }
 
-/* Where the frames before are gone, the ranges that they opened come as the events they were. */
-static void send_state(const struct gp_decoded *frame, bool after_hole,
+/* The frames that reach into the input's window, and the first and the last for their state. */
+static places choose_frames(const struct gp_input *input)
+{
+    const struct ring *ring = input->state;
+    const struct gp_frame_place *all = ring->places.items;
+    size_t first = 0, end = ring->places.count;
+    while (end && input->to && all[end - 1].earliest >= input->to)
+        end--;
+    while (first < end && ring->restates_memory && all[first].label.last < input->from)
+        first++;
+    places chosen = {0};
+    for (size_t i = 0; i < ring->places.count; i++) {
+        bool outside = i < first || i >= end;
+        if (outside && i && i + 1 < ring->places.count)
+            continue;
+        struct gp_frame_place *place = GP_ADD(chosen);
+        *place = all[i];
+        place->outside = outside;
+        place->follows_hole |= i == first;
+    }
+    return chosen;
+}
+
+/* Where the frames before are gone, what they left open or allocated comes as the events it was. */
+static void send_state(const struct gp_decoded *frame, bool with_ranges, bool with_memory,
                        const struct gp_merge *merge)
 {
     for (enum gp_kind kind = 0; kind < GP_KIND_COUNT; kind++) {
         const struct gp_rows *rows = &frame->tables[kind];
         for (size_t i = 0; gp_schemas[kind].role == GP_STATE && i < rows->count; i++) {
             const uint64_t *row = rows->values + i * gp_schemas[kind].count;
-            if (kind != GP_KIND_open_range)
+            if (kind != GP_KIND_open_range && kind != GP_KIND_held)
                 merge->consume(merge->context, kind, row);
-            else if (after_hole && row[0] <= GP_MAX_TIME)
-                merge->consume(merge->context, GP_KIND_nvtx, row);
+            else if (row[0] <= GP_MAX_TIME && (kind == GP_KIND_held ? with_memory : with_ranges))
+                merge->consume(merge->context,
+                               kind == GP_KIND_held ? GP_KIND_allocation : GP_KIND_nvtx, row);
         }
     }
 }
@@ -148,29 +178,32 @@ static bool read_ring(struct gp_input *input, struct gp_catalog *catalog, uint64
     int fd = open(input->path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return gp_error("%s: %s.", input->path, strerror(errno));
-    kinds &= ~GP_KIND_BIT(open_range);
-    if (kinds & GP_KIND_BIT(nvtx))
-        kinds |= GP_KIND_BIT(open_range);
+    kinds &= ~(GP_KIND_BIT(open_range) | GP_KIND_BIT(held));
+    kinds |= kinds & GP_KIND_BIT(nvtx) ? GP_KIND_BIT(open_range) : 0;
+    kinds |= kinds & GP_KIND_BIT(allocation) ? GP_KIND_BIT(held) : 0;
 
     uint64_t damaged = ring->missing;
-    bool sound = true;
+    bool sound = true, begun = false;
+    places chosen = choose_frames(input);
     struct gp_merge merge = {consume, context};
-    struct gp_prefetch *prefetch =
-        gp_prefetch_start(fd, ring->places.items, ring->places.count, kinds);
-    GP_EACH (place, ring->places) {
+    struct gp_prefetch *prefetch = gp_prefetch_start(fd, chosen.items, chosen.count, kinds);
+    GP_EACH (place, chosen) {
         gp_merge_until(&merge, place->earliest);
-        bool after_hole = place->follows_hole || !sound;
+        bool inside = !place->outside, after_hole = place->follows_hole || !sound;
         struct gp_decoded frame;
         if ((sound = gp_prefetch_take(prefetch, &frame))) {
             gp_decode_resolve(&frame, catalog);
-            send_state(&frame, after_hole, &merge);
-            gp_merge_add(&merge, &frame, place->label.number);
+            send_state(&frame, inside && after_hole, inside && !begun, &merge);
+            if (inside)
+                gp_merge_add(&merge, &frame, place->label.number);
+            begun |= inside;
         }
         damaged += !sound;
         gp_decode_free(&frame);
     }
     gp_merge_until(&merge, UINT64_MAX);
     gp_prefetch_stop(prefetch);
+    free(chosen.items);
     close(fd);
     input->damaged = GP_MAX(input->damaged, damaged);
     return true;

@@ -449,7 +449,7 @@ static void put_steps(const struct writer *w)
         gp_json_end_array((w)->json);        \
     } while (0)
 
-void gp_write_json(const struct gp_report *report)
+bool gp_write_json(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
     const struct writer w = {gp_json_new(report->screen.out, true), analysis};
@@ -480,4 +480,5 @@ void gp_write_json(const struct gp_report *report)
     PUT_LIST(&w, "processes", analysis->processes, put_process);
     gp_json_end_object(w.json);
     gp_json_free(w.json);
+    return true;
 }

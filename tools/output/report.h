@@ -11,18 +11,16 @@ struct gp_report {
     struct gp_screen screen;
     const char *views; /* of the text report, joined by commas */
     size_t top;        /* how many rows of a table to show */
-    bool full_names, listing_begun;
+    bool full_names;
 };
 
-void gp_write_text(const struct gp_report *report);
-void gp_write_json(const struct gp_report *report);
+/* Each writes to the report's screen. It says why if it returns false. */
+bool gp_write_text(const struct gp_report *report);
+bool gp_write_json(const struct gp_report *report);
 
 /* Says what is wrong and returns false if one of these names is no view. */
 bool gp_views_are_known(const char *views);
 bool gp_views_include(const char *views, const char *view);
-
-/* The `operations` view is written during the analysis, by this observer of a struct gp_report. */
-void gp_write_operation(void *report, const struct gp_seen_operation *seen);
 
 /* How many columns the timeline gets on a screen this wide. */
 unsigned gp_timeline_columns(int width);

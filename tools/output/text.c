@@ -35,14 +35,17 @@ bool gp_views_are_known(const char *list)
     return known;
 }
 
-void gp_write_text(const struct gp_report *report)
+bool gp_write_text(const struct gp_report *report)
 {
+    if (gp_views_include(report->views, "operations") && !gp_print_operations(report))
+        return false;
     for (size_t i = 0; i < GP_COUNT(views); i++)
         if (views[i].write && (gp_views_include(report->views, views[i].name) ||
                                gp_views_include(report->views, "all")))
             views[i].write(report);
     if (!gp_views_include(report->views, "summary") && !gp_views_include(report->views, "all"))
         gp_print_trust(report);
+    return true;
 }
 
 void gp_print_rest(const struct gp_report *report, size_t count)

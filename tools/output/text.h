@@ -26,6 +26,9 @@ void gp_print_utilisation(const struct gp_report *report);
 void gp_print_declared(const struct gp_report *report);
 void gp_print_trust(const struct gp_report *report);
 
+/* The `operations` view, which reads the traces again. */
+bool gp_print_operations(const struct gp_report *report);
+
 /* Says so if a list of `count` rows was cut to the report's `top`. */
 void gp_print_rest(const struct gp_report *report, size_t count);
 
