@@ -146,7 +146,7 @@ def test_a_bare_array_lacks_only_the_devices(shell):
 
 
 def test_odd_names_stay_apart_and_inert(shell):
-    long = "x" * 70_000
+    long = "x" * 140_000
     names = ["a@1", "a@2", "nul\0a", "nul\0b", "esc\x1b[2J", "half\ud800", long + "1", long + "2"]
     text = json.dumps(document([kernel(name, 10 * n + 1, 5) for n, name in enumerate(names)]))
     found = totals(report_of(shell, text.encode().replace(b"@1", b"\xff").replace(b"@2", b"\xfe")))
@@ -163,6 +163,29 @@ def test_a_file_cut_short_gives_what_it_holds_with_a_warning(shell, packed):
     report = json.loads(done.out)
     assert "cut short" in done.err and "cut short" in caveats(report)
     assert totals(report) == TRAINED | {"gemm": (3, 300_000)} and not report["trust"]["clean_end"]
+
+
+@pytest.mark.parametrize(
+    "name", ['Library("a", "b")(1): f', "two\nlines", 'x", "dur": inf, "y": "']
+)
+def test_an_event_that_pytorch_wrote_badly_costs_only_itself(shell, name):
+    # One of the broken ones lies across the first boundary between the chunks that are read.
+    events = [host("python_function", "NAME", 1, 1)] * 12_000 + training()
+    lines = ",".join(f"\n  {json.dumps(event)}" for event in events).replace("NAME", name)
+    report = report_of(shell, f'{{"traceEvents": [{lines}\n], "host_name": "n"}}'.encode())
+    assert totals(report) == TRAINED and "not valid JSON: 12,000." in caveats(report)
+    assert report["trust"]["clean_end"] and report["processes"][0]["meta"]["host"] == "n"
+
+
+@pytest.mark.parametrize("stride", [1, 10])
+def test_a_trace_with_events_taken_out_says_so(shell, path, stride):
+    events = [host("cpu_op", "op", 1 + n, 1, **{"Ev Idx": n}) for n in range(50, 151, stride)]
+    said = caveats(shell.report(write_torch(path, events)))
+    assert (
+        ("of 101 events that PyTorch numbered it holds 11" in said)
+        == ("thinned" in said)
+        == (stride > 1)
+    )
 
 
 def damaged_gzip():

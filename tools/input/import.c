@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_PROCESSES = 4096, MAX_STATE_ROWS = 1 << 17, MAX_NAME = 1 << 16, MAX_CALL_NAME = 128 };
+enum { MAX_PROCESSES = 4096, MAX_STATE_ROWS = 1 << 17, MAX_LABEL = 8 << 10 };
 
 /* A time of 0 is a clock that was not read, unless other events come as soon after it as this. */
 #define NEAR_ZERO (3600 * GP_SECOND)
@@ -136,19 +136,15 @@ static uint64_t add_text(struct gp_catalog *catalog, const char *text, size_t si
     return id;
 }
 
-uint64_t gp_import_text(struct gp_import *import, const char *text, size_t size)
+uint64_t gp_import_text(struct gp_import *import, enum gp_text_use use, const char *text,
+                        size_t size)
 {
-    return add_text(import->names, text, size, MAX_NAME);
-}
-
-uint64_t gp_import_call_name(struct gp_import *import, const char *text, size_t size)
-{
-    return add_text(import->names, text, size, MAX_CALL_NAME);
+    return add_text(import->names, text, size, use);
 }
 
 uint64_t gp_import_label(struct gp_import *import, const char *text, size_t size)
 {
-    return add_text(import->labels, text, size, MAX_NAME);
+    return add_text(import->labels, text, size, MAX_LABEL);
 }
 
 uint64_t gp_import_define(struct gp_import *import, enum gp_kind kind, const void *record)

@@ -29,9 +29,13 @@ size_t gp_import_index(const struct gp_importee *process);
 
 void gp_import_set_pid(struct gp_importee *process, uint32_t pid);
 
+/* How many bytes of a name are kept. The analysis matches patterns against those of calls and
+ * ranges, in a time that goes with the square of their length. */
+enum gp_text_use { GP_OF_CALL = 128, GP_OF_RANGE = 1 << 10, GP_OF_KERNEL = 128 << 10 };
+
 /* References for events. */
-uint64_t gp_import_text(struct gp_import *import, const char *text, size_t size);
-uint64_t gp_import_call_name(struct gp_import *import, const char *text, size_t size);
+uint64_t gp_import_text(struct gp_import *import, enum gp_text_use use, const char *text,
+                        size_t size);
 uint64_t gp_import_define(struct gp_import *import, enum gp_kind kind, const void *record);
 
 /* `kind` is an event's, or an enum gp_folded_kind. Times may be anything: an operation whose are

@@ -15,6 +15,9 @@
  * few bytes past a string that ends in half a surrogate pair. */
 enum { CHUNK = 1 << 20, SLACK = 16 };
 
+/* The depth of an array in the outermost object. */
+enum { ITEMS = 2 };
+
 static const char byte_order_mark[3] = {'\xef', '\xbb', '\xbf'};
 
 struct walk {
@@ -25,6 +28,10 @@ struct walk {
     } levels[GP_JSON_MAX_DEPTH + 1];
     unsigned depth;
     bool ended, too_deep, moved;
+    yajl_handle parser;
+    uint64_t line, offset;
+    char *fault;    /* while a broken item is being skipped, it may yet be withdrawn */
+    size_t matched; /* of the next item's start */
     size_t *first_path, *next_path; /* lists by parent, of indices plus one */
 };
 
@@ -137,56 +144,7 @@ static uint64_t lines_in(const unsigned char *text, size_t size)
     return lines;
 }
 
-static char *syntax_fault(yajl_handle parser, uint64_t line, uint64_t offset)
-{
-    unsigned char *said = yajl_get_error(parser, 0, NULL, 0);
-    const char *cause = strchr((char *)said, ':');
-    cause = cause ? cause + 2 : (char *)said;
-    char *fault = gp_format("the JSON is broken at line %" PRIu64 ", byte %" PRIu64 ": %.*s", line,
-                            offset, (int)strcspn(cause, ".\n"), cause);
-    yajl_free_error(parser, said);
-    return fault;
-}
-
-static enum gp_json_outcome feed(struct walk *walk, yajl_handle parser, gzFile file,
-                                 unsigned char *chunk, uint64_t limit, char **fault)
-{
-    uint64_t offset = 0, line = 1, still = 0;
-    for (int got; (got = gzread(file, chunk, CHUNK)) > 0; offset += (size_t)got) {
-        size_t skipped = offset ? 0 : mark_size(chunk, (size_t)got);
-        if (!offset && !opens_as_json(chunk, (size_t)got))
-            return GP_JSON_SOMETHING_ELSE;
-        walk->moved = false;
-        yajl_status status = yajl_parse(parser, chunk + skipped, (size_t)got - skipped);
-        size_t used = GP_MIN(skipped + yajl_get_bytes_consumed(parser), (size_t)got);
-        line += lines_in(chunk, used);
-        still = walk->moved ? 0 : still + (size_t)got;
-        if (walk->too_deep)
-            *fault =
-                gp_format("at line %" PRIu64 " the JSON nests deeper than %d, which is the limit",
-                          line, GP_JSON_MAX_DEPTH);
-        else if (status == yajl_status_error)
-            *fault = syntax_fault(parser, line, offset + used);
-        else if (still >= GP_IMPORT_MAX_STRING)
-            *fault =
-                gp_format("at line %" PRIu64 " a string, a number or a blank is longer than %d "
-                          "MiB, which is the limit",
-                          line, GP_IMPORT_MAX_STRING >> 20);
-        if (*fault)
-            return GP_JSON_FAULTY;
-        if (status != yajl_status_ok || offset >= limit)
-            return GP_JSON_STOPPED;
-    }
-    int error;
-    gzerror(file, &error);
-    if (error == Z_OK || error == Z_BUF_ERROR)
-        return walk->ended ? GP_JSON_WHOLE : GP_JSON_CUT_SHORT;
-    *fault = gp_format("%s", error == Z_ERRNO ? strerror(errno) : "the gzip data is damaged");
-    return GP_JSON_FAULTY;
-}
-
-enum gp_json_outcome gp_json_walk(int fd, const struct gp_json_reader *reader, uint64_t limit,
-                                  char **fault)
+static void start_parser(struct walk *walk)
 {
     static const yajl_callbacks callbacks = {.yajl_null = on_null,
                                              .yajl_boolean = on_boolean,
@@ -197,28 +155,130 @@ enum gp_json_outcome gp_json_walk(int fd, const struct gp_json_reader *reader, u
                                              .yajl_end_map = on_end,
                                              .yajl_start_array = on_start,
                                              .yajl_end_array = on_end};
-    *fault = NULL;
+    if (!(walk->parser = yajl_alloc(&callbacks, NULL, walk)))
+        gp_out_of_memory();
+    yajl_config(walk->parser, yajl_dont_validate_strings, 1);
+    walk->levels[walk->depth = 0] = (struct level){.next = GP_JSON_FILE};
+}
+
+static void note_syntax_fault(struct walk *walk)
+{
+    unsigned char *said = yajl_get_error(walk->parser, 0, NULL, 0);
+    const char *cause = strchr((char *)said, ':');
+    cause = cause ? cause + 2 : (char *)said;
+    walk->fault = gp_format("the JSON is broken at line %" PRIu64 ", byte %" PRIu64 ": %.*s",
+                            walk->line, walk->offset, (int)strcspn(cause, ".\n"), cause);
+    yajl_free_error(walk->parser, said);
+}
+
+/* After a broken item, returns how many bytes come before the next. A new parser then goes on. */
+static size_t skip_to_item(struct walk *walk, const unsigned char *text, size_t size)
+{
+    const struct gp_json_reader *reader = walk->reader;
+    const char *start = reader->item_start;
+    for (size_t at = 0; at < size; at++) {
+        walk->matched =
+            (char)text[at] == start[walk->matched] ? walk->matched + 1 : (char)text[at] == *start;
+        if (start[walk->matched])
+            continue;
+        static const unsigned char opening[] = "{\"\":[";
+        yajl_free(walk->parser);
+        start_parser(walk);
+        yajl_parse(walk->parser, opening, sizeof opening - 1);
+        walk->levels[ITEMS] = (struct level){reader->items, place_of(walk, reader->items, NULL, 0)};
+        free(walk->fault);
+        walk->fault = NULL;
+        walk->matched = 0;
+        reader->skipped(reader->context);
+        return at;
+    }
+    return size;
+}
+
+/* Returns whether to go on. */
+static bool feed(struct walk *walk, const unsigned char *text, size_t size)
+{
+    while (size) {
+        bool skips = walk->fault;
+        yajl_status status = skips ? yajl_status_ok : yajl_parse(walk->parser, text, size);
+        size_t used = skips ? skip_to_item(walk, text, size)
+                      : status == yajl_status_ok
+                          ? size
+                          : GP_MIN(yajl_get_bytes_consumed(walk->parser), size);
+        walk->line += lines_in(text, used);
+        walk->offset += used;
+        text += used;
+        size -= used;
+        if (walk->too_deep)
+            walk->fault =
+                gp_format("at line %" PRIu64 " the JSON nests deeper than %d, which is the limit",
+                          walk->line, GP_JSON_MAX_DEPTH);
+        if (status == yajl_status_client_canceled)
+            return false;
+        if (status == yajl_status_error) {
+            note_syntax_fault(walk);
+            if (walk->depth <= ITEMS || walk->levels[ITEMS].place != walk->reader->items)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* The outcome holds unless there is a fault. */
+static enum gp_json_outcome read_chunks(struct walk *walk, gzFile file, unsigned char *chunk,
+                                        uint64_t limit)
+{
+    uint64_t still = 0;
+    for (int got; (got = gzread(file, chunk, CHUNK)) > 0;) {
+        size_t skipped = 0;
+        if (!walk->offset) {
+            if (!opens_as_json(chunk, (size_t)got))
+                return GP_JSON_SOMETHING_ELSE;
+            walk->offset = skipped = mark_size(chunk, (size_t)got);
+        }
+        walk->moved = false;
+        if (!feed(walk, chunk + skipped, (size_t)got - skipped) || walk->offset >= limit)
+            return GP_JSON_STOPPED;
+        still = walk->moved ? 0 : still + (size_t)got;
+        if (still >= GP_IMPORT_MAX_STRING && !walk->fault)
+            walk->fault = gp_format(
+                "at line %" PRIu64
+                " a string, a number or a blank is longer than %d MiB, which is the limit",
+                walk->line, GP_IMPORT_MAX_STRING >> 20);
+        if (still >= GP_IMPORT_MAX_STRING)
+            return GP_JSON_STOPPED;
+    }
+    int error;
+    gzerror(file, &error);
+    if (error != Z_OK && error != Z_BUF_ERROR && !walk->fault)
+        walk->fault =
+            gp_format("%s", error == Z_ERRNO ? strerror(errno) : "the gzip data is damaged");
+    return walk->ended ? GP_JSON_WHOLE : GP_JSON_CUT_SHORT;
+}
+
+enum gp_json_outcome gp_json_walk(int fd, const struct gp_json_reader *reader, uint64_t limit,
+                                  char **fault)
+{
     lseek(fd, 0, SEEK_SET);
     int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (own < 0) {
         *fault = gp_format("%s", strerror(errno));
         return GP_JSON_FAULTY;
     }
-    struct walk walk = {reader, {{.next = GP_JSON_FILE}}};
     gzFile file = gzdopen(own, "rb");
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &walk);
-    if (!file || !parser)
+    if (!file)
         gp_out_of_memory();
-    yajl_config(parser, yajl_dont_validate_strings, 1);
+    struct walk walk = {reader, .line = 1};
     index_paths(&walk);
+    start_parser(&walk);
     unsigned char *chunk = gp_allocate(CHUNK + SLACK, 1);
-    enum gp_json_outcome outcome = feed(&walk, parser, file, chunk, limit, fault);
+    enum gp_json_outcome outcome = read_chunks(&walk, file, chunk, limit);
     free(chunk);
     free(walk.first_path);
     free(walk.next_path);
-    yajl_free(parser);
+    yajl_free(walk.parser);
     gzclose(file);
-    return outcome;
+    return (*fault = walk.fault) ? GP_JSON_FAULTY : outcome;
 }
 
 static const char *skip_digits(const char *at, const char *end)

@@ -28,6 +28,12 @@ struct gp_json_reader {
      * in an array. Both return false to stop the walk. */
     bool (*value)(void *context, unsigned place, size_t index, const char *text, size_t size);
     bool (*end)(void *context, unsigned place); /* of an object or an array */
+
+    /* One array in the outermost object may have items that are not valid JSON. The walk goes on at
+     * the next `item_start`, whose last byte opens an item, and calls `skipped`. */
+    unsigned items;
+    const char *item_start;
+    void (*skipped)(void *context);
 };
 
 enum gp_json_outcome {

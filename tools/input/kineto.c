@@ -58,6 +58,7 @@ static const struct gp_json_path paths[] = {
     {ARGS, "graph id", GP_K_GRAPH}, {ARGS, "graph node id", GP_K_NODE},
     {ARGS, "bytes", GP_K_BYTES}, {ARGS, "name", GP_K_GIVEN_NAME},
     {ARGS, "fromDevice", GP_K_FROM_DEVICE}, {ARGS, "toDevice", GP_K_TO_DEVICE},
+    {ARGS, "Ev Idx", GP_K_SERIAL},
     {ARGS, "Bytes", GP_K_BYTES}, {ARGS, "Total Reserved", GP_K_RESERVED},
     {ARGS, "Device Id", GP_K_DEVICE}, {ARGS, "Device Type", GP_K_DEVICE_TYPE},
 };
@@ -117,6 +118,21 @@ static bool take_value(void *context, unsigned place, size_t index, const char *
     return true;
 }
 
+static void forget(struct gp_kineto_object *object)
+{
+    object->present = 0;
+    memset(object->numbers, 0, sizeof object->numbers);
+}
+
+/* PyTorch has written names with their quotes and line ends unescaped, above all those of Python's
+ * functions. It starts each event on a new line, so one such need not cost the whole trace. */
+static void take_broken(void *context)
+{
+    struct parse *parse = context;
+    forget(&parse->object);
+    parse->events.broken++;
+}
+
 static bool take_end(void *context, unsigned place)
 {
     struct parse *parse = context;
@@ -130,14 +146,14 @@ static bool take_end(void *context, unsigned place)
         gp_kineto_event(&parse->events, &parse->object);
     else
         gp_kineto_device(&parse->events, &parse->object);
-    parse->object.present = 0;
-    memset(parse->object.numbers, 0, sizeof parse->object.numbers);
+    forget(&parse->object);
     return parse->events.import ? !parse->events.merged : !parse->events.known;
 }
 
 static enum gp_json_outcome walk(struct parse *parse, int fd, uint64_t limit, char **fault)
 {
-    struct gp_json_reader reader = {paths, GP_COUNT(paths), parse, take_value, take_end};
+    struct gp_json_reader reader = {paths,    GP_COUNT(paths), parse,   take_value,
+                                    take_end, EVENTS,          "\n  {", take_broken};
     enum gp_json_outcome outcome = gp_json_walk(fd, &reader, limit, fault);
     for (size_t i = 0; i < GP_COUNT(parse->object.texts); i++)
         free(parse->object.texts[i].items);

@@ -54,9 +54,10 @@ static uint64_t thread_of(object *event)
     return (uint32_t)event->numbers[GP_K_TID];
 }
 
-static uint64_t name_of(struct gp_kineto_events *events, object *event)
+static uint64_t name_of(struct gp_kineto_events *events, object *event, enum gp_text_use use)
 {
-    return gp_import_text(events->import, text_of(event, GP_K_NAME), size_of(event, GP_K_NAME));
+    return gp_import_text(events->import, use, text_of(event, GP_K_NAME),
+                          size_of(event, GP_K_NAME));
 }
 
 /* The GPU's events have the device for a pid, and the stream for a tid. */
@@ -85,15 +86,12 @@ static void take_kernel(struct gp_kineto_events *events, object *event)
 {
     /* The trace has only the sum of static and dynamic shared memory, which is all that occupancy
      * needs. Its own figure for that is 0 above 48 KiB, and is not read. */
-    struct gp_shape shape = {name_of(events, event),
-                             .grid_x = count_of(event, GP_K_GRID),
-                             .grid_y = count_of(event, GP_K_GRID + 1),
-                             .grid_z = count_of(event, GP_K_GRID + 2),
-                             .block_x = count_of(event, GP_K_BLOCK),
-                             .block_y = count_of(event, GP_K_BLOCK + 1),
-                             .block_z = count_of(event, GP_K_BLOCK + 2),
-                             .registers = count_of(event, GP_K_REGISTERS),
-                             .dynamic_shared = count_of(event, GP_K_SHARED)};
+    struct gp_shape shape = {
+        name_of(events, event, GP_OF_KERNEL),          .grid_x = count_of(event, GP_K_GRID),
+        .grid_y = count_of(event, GP_K_GRID + 1),      .grid_z = count_of(event, GP_K_GRID + 2),
+        .block_x = count_of(event, GP_K_BLOCK),        .block_y = count_of(event, GP_K_BLOCK + 1),
+        .block_z = count_of(event, GP_K_BLOCK + 2),    .registers = count_of(event, GP_K_REGISTERS),
+        .dynamic_shared = count_of(event, GP_K_SHARED)};
     struct gp_kernel kernel = {.shape = gp_import_define(events->import, GP_KIND_shape, &shape)};
     add_operation(events, event, GP_KIND_kernel, &kernel);
 
@@ -128,10 +126,9 @@ static void take_fill(struct gp_kineto_events *events, object *event)
 static void take_call(struct gp_kineto_events *events, object *event)
 {
     uint64_t correlation = count_of(event, GP_K_CORRELATION);
-    struct gp_call call = {
-        start_of(event), end_of(event), thread_of(event),
-        gp_import_call_name(events->import, text_of(event, GP_K_NAME), size_of(event, GP_K_NAME)),
-        correlation ? correlation : GP_UNCORRELATED};
+    struct gp_call call = {start_of(event), end_of(event), thread_of(event),
+                           name_of(events, event, GP_OF_CALL),
+                           correlation ? correlation : GP_UNCORRELATED};
     gp_import_event(events->process, GP_KIND_call, &call);
     events->of_cuda++;
     if (has(event, GP_K_PID)) {
@@ -143,7 +140,7 @@ static void take_call(struct gp_kineto_events *events, object *event)
 static void take_range(struct gp_kineto_events *events, object *event)
 {
     struct gp_folded_range range = {start_of(event), end_of(event), thread_of(event),
-                                    .name = name_of(events, event)};
+                                    .name = name_of(events, event, GP_OF_RANGE)};
     gp_import_event(events->process, GP_NESTED_RANGE, &range);
     events->pid = GP_MAX(events->pid, event->numbers[GP_K_PID]);
 }
@@ -164,8 +161,8 @@ static void take_python(struct gp_kineto_events *events, object *event)
             start_of(event),
             end_of(event),
             thread_of(event),
-            gp_import_text(events->import, name, (size_t)(open - name)),
-            gp_import_text(events->import, close + 3, strlen(close + 3)),
+            gp_import_text(events->import, GP_OF_RANGE, name, (size_t)(open - name)),
+            gp_import_text(events->import, GP_OF_RANGE, close + 3, strlen(close + 3)),
             (uint64_t)line & INT32_MAX};
         gp_import_event(events->process, GP_PYTHON_FRAME, &frame);
     }
@@ -238,6 +235,11 @@ void gp_kineto_event(struct gp_kineto_events *events, object *event)
     const struct category *category = category_of(event);
     const char *phase = text_of(event, GP_K_PHASE);
     events->known += category != NULL;
+    if (has(event, GP_K_SERIAL)) {
+        uint64_t serial = count_of(event, GP_K_SERIAL);
+        events->first_serial = events->serials++ ? GP_MIN(events->first_serial, serial) : serial;
+        events->last_serial = GP_MAX(events->last_serial, serial);
+    }
     if (category)
         category->take(events, event);
     else if (!strcasecmp(phase, "i"))
@@ -270,6 +272,17 @@ void gp_kineto_conclude(const struct gp_kineto_events *events)
         gp_import_say(process, GP_KIND_notice, "tracing",
                       "the trace has no CUDA activity; torch.profiler needs ProfilerActivity.CUDA, "
                       "and a CUPTI that works.");
+    uint64_t numbered = events->last_serial - events->first_serial + 1;
+    if (events->serials && events->serials < numbered / 2)
+        gp_import_say(
+            process, GP_KIND_notice, "thinned",
+            "the file has been thinned: of %s events that PyTorch numbered it holds %s. If "
+            "kernels were taken out too, what seems idle was not.",
+            GP_NUMBER(numbered), GP_NUMBER(events->serials));
+    if (events->broken)
+        gp_import_say(process, GP_KIND_notice, "broken",
+                      "events left out because they are not valid JSON: %s.",
+                      GP_NUMBER(events->broken));
     if (events->frames)
         gp_import_say(process, GP_KIND_notice, "stacks",
                       "torch.profiler traced every Python call (with_stack), which slows the host "

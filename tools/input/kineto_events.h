@@ -31,6 +31,7 @@ enum gp_kineto_field {
     GP_K_TO_DEVICE,
     GP_K_DEVICE_TYPE,
     GP_K_RESERVED,
+    GP_K_SERIAL,
     GP_K_MAJOR,
     GP_K_MINOR,
     GP_K_SMS,
@@ -54,10 +55,11 @@ struct gp_kineto_object {
 struct gp_kineto_events {
     struct gp_import *import;
     struct gp_importee *process;
-    uint64_t known, of_cuda, frames, failures, last_failure_bytes;
-    int64_t pid, caller;          /* 0 until an operator or a call gives one */
-    int64_t pids_of_devices[256]; /* plus one */
-    bool merged;                  /* it holds the work of more than one process */
+    uint64_t known, broken, of_cuda, frames, failures, last_failure_bytes;
+    uint64_t serials, first_serial, last_serial; /* PyTorch numbers its own events without gaps */
+    int64_t pid, caller;                         /* 0 until an operator or a call gives one */
+    int64_t pids_of_devices[256];                /* plus one */
+    bool merged;                                 /* it holds the work of more than one process */
 };
 
 /* Whether it is an event that only torch.profiler would write, and that is read. */

@@ -22,8 +22,6 @@ enum { CACHED_STRINGS = 1 << 16, MAX_DOMAINS = 1 << 16 };
 /* Times count from the session's start, and some lie before it. This stands in for a lost start. */
 #define SOME_START (86400 * GP_SECOND)
 
-enum use { AS_KERNEL = 1, AS_CALL, AS_RANGE };
-
 struct domain {
     uint64_t key[2]; /* its process, and its id there */
     uint64_t text, label;
@@ -37,7 +35,7 @@ struct reading {
     struct domain *domains;
     struct cached {
         uint64_t id, text;
-        enum use use;
+        enum gp_text_use use;
     } strings[CACHED_STRINGS];
 };
 
@@ -77,7 +75,8 @@ static uint64_t range_name(struct reading *reading, const char *text)
 {
     const char *end = strstr(text, ", seq = ");
     end = end ? end : strstr(text, ", op_id = ");
-    return gp_import_text(reading->import, text, end ? (size_t)(end - text) : strlen(text));
+    return gp_import_text(reading->import, GP_OF_RANGE, text,
+                          end ? (size_t)(end - text) : strlen(text));
 }
 
 /* `nsys stats` drops a version of four digits, as in cudaLaunchKernel_v7000, and no other. */
@@ -86,20 +85,20 @@ static uint64_t call_name(struct reading *reading, const char *text)
     size_t size = strlen(text);
     if (size > 6 && !strncmp(text + size - 6, "_v", 2))
         size -= 6;
-    return gp_import_call_name(reading->import, text, size);
+    return gp_import_text(reading->import, GP_OF_CALL, text, size);
 }
 
-static uint64_t string_of(struct reading *reading, uint64_t id, enum use use)
+static uint64_t string_of(struct reading *reading, uint64_t id, enum gp_text_use use)
 {
     struct cached *cached = &reading->strings[id % CACHED_STRINGS];
     if (cached->id != id || cached->use != use) {
         const char *text = gp_nsys_string(reading->export->database, id);
-        *cached =
-            (struct cached){id,
-                            use == AS_CALL    ? call_name(reading, text)
-                            : use == AS_RANGE ? range_name(reading, text)
-                                              : gp_import_text(reading->import, text, strlen(text)),
-                            use};
+        *cached = (struct cached){id,
+                                  use == GP_OF_CALL ? call_name(reading, text)
+                                  : use == GP_OF_RANGE
+                                      ? range_name(reading, text)
+                                      : gp_import_text(reading->import, use, text, strlen(text)),
+                                  use};
     }
     return cached->text;
 }
@@ -122,10 +121,10 @@ static void take_kernel(void *context, row *from)
 {
     struct reading *reading = context;
     /* The mangled name is what our recorder has, so it gives the same rows. */
-    uint64_t name = from->has.mangledName ? string_of(reading, from->mangledName, AS_KERNEL) : 0;
+    uint64_t name = from->has.mangledName ? string_of(reading, from->mangledName, GP_OF_KERNEL) : 0;
     if (!name && (from->has.demangledName || from->has.shortName))
         name = string_of(reading, from->has.demangledName ? from->demangledName : from->shortName,
-                         AS_KERNEL);
+                         GP_OF_KERNEL);
     uint64_t percent = from->sharedMemoryRequestedPercentage;
     struct gp_shape shape = {
         name,
@@ -156,7 +155,7 @@ static void take_graph(void *context, row *from)
 {
     struct reading *reading = context;
     char *name = gp_format("CUDA graph %" PRIu64, from->graphId);
-    struct gp_shape shape = {gp_import_text(reading->import, name, strlen(name))};
+    struct gp_shape shape = {gp_import_text(reading->import, GP_OF_KERNEL, name, strlen(name))};
     free(name);
     struct gp_kernel kernel = {.shape = gp_import_define(reading->import, GP_KIND_shape, &shape)};
     add_operation(reading, from, GP_KIND_kernel, &kernel);
@@ -218,7 +217,7 @@ static void take_call(void *context, row *from)
     struct gp_call call = {start_of(context, from),
                            end_of(context, from),
                            thread_of(from),
-                           from->has.nameId ? string_of(context, from->nameId, AS_CALL) : 0,
+                           from->has.nameId ? string_of(context, from->nameId, GP_OF_CALL) : 0,
                            from->correlationId ? from->correlationId : GP_UNCORRELATED,
                            from->returnValue};
     gp_import_event(process_of(context, from, true), GP_KIND_call, &call);
@@ -237,7 +236,7 @@ static struct domain *domain_of(struct reading *reading, row *from, const char *
     if (domain || !from->domainId || HASH_COUNT(reading->domains) == MAX_DOMAINS)
         return domain;
     char *text = name ? gp_format("%s", name) : gp_format("domain %" PRIu64, from->domainId);
-    wanted.text = gp_import_text(reading->import, text, strlen(text));
+    wanted.text = gp_import_text(reading->import, GP_OF_RANGE, text, strlen(text));
     wanted.label = gp_import_label(reading->import, text, strlen(text));
     free(text);
     *(domain = GP_NEW(struct domain)) = wanted;
@@ -287,7 +286,7 @@ static void take_nvtx(void *context, row *from)
                                     from->has.end ? reading->session_start + from->end : GP_UNENDED,
                                     thread_of(from),
                                     domain ? domain->text : 0,
-                                    from->has.textId ? string_of(reading, from->textId, AS_RANGE)
+                                    from->has.textId ? string_of(reading, from->textId, GP_OF_RANGE)
                                                      : range_name(reading, from->text),
                                     from->category};
     set_payload(&range, from);
@@ -321,7 +320,7 @@ static void take_wait(void *context, row *from)
         gp_import_event(process, GP_OS_WAIT,
                         &(struct gp_folded_wait){start_of(reading, from), end_of(reading, from),
                                                  thread_of(from),
-                                                 string_of(reading, from->nameId, AS_CALL)});
+                                                 string_of(reading, from->nameId, GP_OF_CALL)});
 }
 
 static void take_session(void *context, row *from)
