@@ -2,6 +2,7 @@
 
 import pytest
 from foreign import real
+from shell import caveats
 
 ANSWERS = {
     "bert.json.gz": (60, 307_197, 309_437, 3_907_825, 0),
@@ -26,6 +27,7 @@ def test_counts_and_times(shell, name):
     (device,) = report["devices"]
     assert kernel_sums(report["kernels"]) + device_sums(device) == ANSWERS[name]
     assert report["trust"]["unmatched_pops"] == report["trust"]["unended_ranges"] == 0
+    assert ("taken out of the file" in caveats(report)) == name.startswith("ddp")
 
 
 def test_bert_is_idle_and_its_large_kernels_have_an_occupancy(shell):

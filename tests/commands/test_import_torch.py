@@ -181,11 +181,7 @@ def test_an_event_that_pytorch_wrote_badly_costs_only_itself(shell, name):
 def test_a_trace_with_events_taken_out_says_so(shell, path, stride):
     events = [host("cpu_op", "op", 1 + n, 1, **{"Ev Idx": n}) for n in range(50, 151, stride)]
     said = caveats(shell.report(write_torch(path, events)))
-    assert (
-        ("of 101 events that PyTorch numbered it holds 11" in said)
-        == ("thinned" in said)
-        == (stride > 1)
-    )
+    assert ("taken out of the file" in said) == (stride > 1)
 
 
 def damaged_gzip():

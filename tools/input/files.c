@@ -1,12 +1,15 @@
 #include "input/files.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
+#include "base/progress.h"
 #include "base/units.h"
 #include "input/formats.h"
 #include "input/import.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 /* The ranks of a job may be profiled this far apart, or have clocks that are. */
@@ -61,13 +64,42 @@ static void add_processes(gp_inputs *inputs, struct gp_input input)
     }
 }
 
-static bool add_file(gp_inputs *inputs, const char *path)
+struct opening {
+    gp_inputs *inputs;
+    const char *const *paths;
+    atomic_bool failed;
+};
+
+static void *open_file(void *context, size_t index)
 {
-    struct gp_input input;
-    if (!gp_input_open(&input, path))
-        return false;
-    add_processes(inputs, input);
-    return true;
+    struct opening *opening = context;
+    struct gp_input *input = GP_NEW(struct gp_input);
+    if (!opening->failed && !gp_input_open(input, opening->paths[index]))
+        opening->failed = true;
+    return input;
+}
+
+static void collect_file(void *context, size_t index, void *result)
+{
+    (void)index;
+    struct gp_input *input = result;
+    if (input->format)
+        add_processes(((struct opening *)context)->inputs, *input);
+    free(input);
+}
+
+/* To open another profiler's file is to parse it, which is most of the work. */
+static bool add_files(gp_inputs *inputs, const char *const *paths, size_t count)
+{
+    struct opening opening = {inputs, paths};
+    uint64_t bytes = 0;
+    struct stat file;
+    for (size_t i = 0; i < count; i++)
+        bytes += stat(paths[i], &file) ? 0 : (uint64_t)file.st_size;
+    gp_progress_begin("Importing", bytes);
+    gp_parallel_run(&(struct gp_jobs){count, &opening, open_file, collect_file});
+    gp_progress_end();
+    return !opening.failed;
 }
 
 struct run {
@@ -194,9 +226,8 @@ static bool add_folder(gp_inputs *inputs, const char *folder)
 {
     struct listing listing = {.best = GP_NO_TRACE};
     gp_inputs found = {0};
-    bool ok = list_folder(&listing, folder);
-    GP_EACH (path, listing.paths)
-        ok = ok && add_file(&found, *path);
+    bool ok = list_folder(&listing, folder) &&
+              add_files(&found, (const char *const *)listing.paths.items, listing.paths.count);
     if (ok) {
         size_t others = 0;
         for (enum gp_content content = listing.best + 1; content <= GP_NSYS_EXPORT; content++)
@@ -217,7 +248,7 @@ bool gp_files_add(gp_inputs *inputs, const char *path)
 {
     struct stat file;
     return !stat(path, &file) && S_ISDIR(file.st_mode) ? add_folder(inputs, path)
-                                                       : add_file(inputs, path);
+                                                       : add_files(inputs, &path, 1);
 }
 
 void gp_files_close(gp_inputs *inputs)

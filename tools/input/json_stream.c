@@ -1,6 +1,7 @@
 #include "input/json_stream.h"
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "input/import.h"
 
 #include <ctype.h>
@@ -228,7 +229,7 @@ static bool feed(struct walk *walk, const unsigned char *text, size_t size)
 static enum gp_json_outcome read_chunks(struct walk *walk, gzFile file, unsigned char *chunk,
                                         uint64_t limit)
 {
-    uint64_t still = 0;
+    uint64_t still = 0, counted = 0;
     for (int got; (got = gzread(file, chunk, CHUNK)) > 0;) {
         size_t skipped = 0;
         if (!walk->offset) {
@@ -236,6 +237,8 @@ static enum gp_json_outcome read_chunks(struct walk *walk, gzFile file, unsigned
                 return GP_JSON_SOMETHING_ELSE;
             walk->offset = skipped = mark_size(chunk, (size_t)got);
         }
+        gp_progress_add((uint64_t)gzoffset(file) - counted);
+        counted = (uint64_t)gzoffset(file);
         walk->moved = false;
         if (!feed(walk, chunk + skipped, (size_t)got - skipped) || walk->offset >= limit)
             return GP_JSON_STOPPED;

@@ -14,7 +14,7 @@ enum { GP_JSON_UNWANTED, GP_JSON_FILE, GP_JSON_FIRST_PLACE };
 
 /* What the member `key` of the object at `parent` is; with no key, each item of the array there. */
 struct gp_json_path {
-    unsigned parent;
+    size_t parent;
     const char *key;
     unsigned place;
 };

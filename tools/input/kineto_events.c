@@ -272,13 +272,11 @@ void gp_kineto_conclude(const struct gp_kineto_events *events)
         gp_import_say(process, GP_KIND_notice, "tracing",
                       "the trace has no CUDA activity; torch.profiler needs ProfilerActivity.CUDA, "
                       "and a CUPTI that works.");
-    uint64_t numbered = events->last_serial - events->first_serial + 1;
-    if (events->serials && events->serials < numbered / 2)
+    if (events->serials < (events->last_serial - events->first_serial) / 2)
         gp_import_say(
             process, GP_KIND_notice, "thinned",
-            "the file has been thinned: of %s events that PyTorch numbered it holds %s. If "
-            "kernels were taken out too, what seems idle was not.",
-            GP_NUMBER(numbered), GP_NUMBER(events->serials));
+            "most of the events that PyTorch numbered have been taken out of the file. If "
+            "kernels were too, what seems idle was not.");
     if (events->broken)
         gp_import_say(process, GP_KIND_notice, "broken",
                       "events left out because they are not valid JSON: %s.",

@@ -75,6 +75,7 @@ static uint64_t range_name(struct reading *reading, const char *text)
 {
     const char *end = strstr(text, ", seq = ");
     end = end ? end : strstr(text, ", op_id = ");
+    end = end ? end : strstr(text, ", sizes = ");
     return gp_import_text(reading->import, GP_OF_RANGE, text,
                           end ? (size_t)(end - text) : strlen(text));
 }

@@ -108,7 +108,7 @@ static void send_edge(const struct gp_unfold *unfold, const struct open *open, b
 {
     const struct gp_folded_range *range = &open->range;
     uint64_t time = begins ? range->start : range->end;
-    if (open->kind == GP_OS_WAIT)
+    if (open->lane && open->kind == GP_OS_WAIT)
         send_state(unfold, open->lane, time);
     if (open->kind != GP_NESTED_RANGE && open->kind != GP_FREE_RANGE)
         return;
