@@ -73,5 +73,5 @@ dist: all
 clean:
 	$(RM) -r $(BUILD)
 
-include bench/bench.mk tests/tests.mk
+include bench/bench.mk tests/tests.mk $(wildcard tools/output/html/*.mk)
 -include $(LIB_OBJECTS:.o=.d) $(TOOL_OBJECTS:.o=.d)

@@ -120,7 +120,10 @@ static void count_kernel(struct gp_pass *pass, struct gp_kernel_row *row,
         gp_distribution_add(&row->durations, duration);
         gp_samples_launch(row, duration);
         row->graph_launches += operation->graph != 0;
-        row->steady_count += gp_is_steady(pass, operation->start);
+        bool steady = gp_is_steady(pass, operation->start);
+        if (!row->steady_count)
+            row->example = (struct gp_example){pass->walk.process, operation->start, duration};
+        row->steady_count += steady;
         stream->kernels++;
     }
     row->steady_ns +=

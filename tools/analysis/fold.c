@@ -87,6 +87,9 @@ void gp_pass_fold(struct gp_pass *pass, struct gp_analysis *whole)
     whole->wall_ns += gp_process_wall(whole, process);
     whole->in_regions_ns += process->in_regions_ns;
     add_tallies(whole->costs, part->costs);
+    for (int cost = 0; cost < GP_COST_COUNT; cost++)
+        if (part->examples[cost].ns > whole->examples[cost].ns)
+            whole->examples[cost] = part->examples[cost];
     GP_EACH (costs, pass->place_costs)
         if (costs->place)
             add_tallies(costs->place->costs, costs->costs);

@@ -89,6 +89,8 @@ void gp_kernels_fold(struct gp_analysis *whole, struct gp_analysis *part)
         struct gp_kernel_row *more = *each, *row = more->merged = row_like(whole, more);
         gp_distribution_absorb(&row->durations, &more->durations);
         gp_samples_fold(row, more);
+        if (!row->steady_count && more->example.process)
+            row->example = more->example;
         row->steady_ns += more->steady_ns;
         row->steady_count += more->steady_count;
         row->graph_launches += more->graph_launches;

@@ -115,7 +115,7 @@ struct gp_pass {
 
     struct gp_walk {
         struct gp_process *process;
-        uint64_t steady_from, steady_to;
+        uint64_t steady_from, steady_to, now;
         struct gp_host_thread *threads, *recent_thread;
         GP_LIST(struct gp_host_thread *) threads_in_ranges;
         struct gp_coverage in_regions;
@@ -178,6 +178,9 @@ static inline void gp_tally_add(struct gp_pass *pass, enum gp_cost cost, struct 
 {
     pass->analysis->costs[cost].ns += ns;
     pass->analysis->costs[cost].count += count;
+    if (ns > pass->analysis->examples[cost].ns)
+        pass->analysis->examples[cost] =
+            (struct gp_example){pass->walk.process, pass->walk.now, ns};
     if (place) {
         struct gp_place_costs *own = GP_AT(pass->place_costs, place->index);
         own->place = place;

@@ -1,6 +1,7 @@
 #include "analysis/results.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 
 const char *const gp_basis_names[] = {NULL, "measured", "computed", "declared", "inferred"};
 const char *const gp_bound_names[] = {"unknown",  "compute", "memory-bandwidth",
@@ -100,6 +101,33 @@ char *gp_region_path(const struct gp_analysis *analysis, const struct gp_region 
     return path;
 }
 
+struct gp_words gp_process_words(const struct gp_analysis *analysis,
+                                 const struct gp_process *process)
+{
+    struct gp_words words = {""};
+    if (analysis->processes.count > 1)
+        snprintf(words.text, sizeof words.text, "%s %ld ", process->rank < 0 ? "pid" : "rank",
+                 process->rank < 0 ? (long)process->input->pid : process->rank);
+    return words;
+}
+
+struct gp_words gp_device_words(const struct gp_analysis *analysis,
+                                const struct gp_device_use *device)
+{
+    struct gp_words words;
+    snprintf(words.text, sizeof words.text, "%.24sGPU %d",
+             gp_process_words(analysis, device->process).text, (int)device->limits.id);
+    return words;
+}
+
+struct gp_words gp_moment_words(const struct gp_analysis *analysis, uint64_t time)
+{
+    struct gp_words words;
+    snprintf(words.text, sizeof words.text, "%.6fs",
+             (double)(int64_t)(time - analysis->begin) / 1e9);
+    return words;
+}
+
 uint64_t gp_process_wall(const struct gp_analysis *analysis, const struct gp_process *process)
 {
     return gp_overlap(process->begin, process->end, analysis->from, analysis->to);
@@ -150,6 +178,12 @@ const struct gp_process *gp_failed_process(const struct gp_analysis *analysis)
 uint64_t gp_steady_span(const struct gp_analysis *analysis)
 {
     return analysis->devices.count ? GP_OBSERVED(&analysis->steady) / analysis->devices.count : 0;
+}
+
+uint64_t gp_gain_span(const struct gp_analysis *analysis)
+{
+    return analysis->devices.count ? gp_steady_span(analysis)
+                                   : analysis->wall_ns / analysis->processes.count;
 }
 
 struct gp_split gp_place_idle(const struct gp_place *place)

@@ -95,6 +95,13 @@ struct gp_tally {
     uint64_t ns, count;
 };
 
+/* Where on the timeline to see something: it lies within `ns` of `time`. No process means nowhere.
+ */
+struct gp_example {
+    const struct gp_process *process;
+    uint64_t time, ns;
+};
+
 /* A line of the user's code, or as near to one as the trace allows. */
 struct gp_place {
     char *text; /* "train.py:88 (step)", or "app+0x1a2b" */
@@ -306,6 +313,7 @@ struct gp_kernel_row {
     struct gp_distribution durations;
     uint64_t steady_ns, steady_count, graph_launches;
     struct gp_place *place;
+    struct gp_example example;
     bool communicates, on_shared_device, warps_unsound;
     uint64_t local_bytes; /* a thread */
     struct gp_occupancy occupancy;
@@ -494,6 +502,7 @@ struct gp_analysis {
     struct gp_split whole, steady; /* summed over the devices */
     uint64_t steady_operations;
     struct gp_tally costs[GP_COST_COUNT];
+    struct gp_example examples[GP_COST_COUNT];                 /* the largest of each */
     uint64_t bound_ns[GP_BOUND_COUNT], measured_ns, kernel_ns; /* steady kernel time */
     double dram_use, tensor_use;                               /* over the steady state */
     struct gp_communication communication;
@@ -531,6 +540,15 @@ struct gp_split gp_place_idle(const struct gp_place *place);
 /* How much more of each part a step had than the mean step. */
 struct gp_split gp_step_excess(const struct gp_steps *steps, const struct gp_step *step);
 
+/* "GPU 0", with the rank or the pid where there are several processes. */
+struct gp_words gp_device_words(const struct gp_analysis *analysis,
+                                const struct gp_device_use *device);
+struct gp_words gp_process_words(const struct gp_analysis *analysis,
+                                 const struct gp_process *process);
+
+/* A time as --from and --to take it. */
+struct gp_words gp_moment_words(const struct gp_analysis *analysis, uint64_t time);
+
 /* How long a process was recorded for, within what is selected and pauses included. */
 uint64_t gp_process_wall(const struct gp_analysis *analysis, const struct gp_process *process);
 
@@ -553,5 +571,8 @@ const struct gp_process *gp_failed_process(const struct gp_analysis *analysis);
 
 /* The steady state's length, as the mean over the devices. */
 uint64_t gp_steady_span(const struct gp_analysis *analysis);
+
+/* What a gain is a share of: that, or with no GPU work the mean process's wall time. */
+uint64_t gp_gain_span(const struct gp_analysis *analysis);
 
 #endif

@@ -5,6 +5,10 @@
 /* From this share of its time on, a GPU that is more idle than it is copying is waiting. */
 #define IDLE_FORK 0.4
 
+/* From this share of the time in exposed collectives, the job is bound by them. They count as busy,
+ * so it may be so long before they outweigh the kernels. */
+#define COMMUNICATION_FORK 0.2
+
 struct kernel_votes {
     uint64_t ns[GP_CLASS_LATENCY + 1], measured_ns[GP_CLASS_LATENCY + 1];
     enum gp_class winner;
@@ -61,6 +65,9 @@ enum gp_class gp_verdict_class(const struct gp_analysis *analysis, const struct 
                                                     : GP_CLASS_OVERHEAD;
     }
     enum gp_cost largest = gp_split_largest(split, 0, GP_FIRST_IDLE);
+    if (gp_ratio(parts[GP_PART_COMMUNICATION], GP_OBSERVED(split)) >= COMMUNICATION_FORK &&
+        parts[GP_PART_COMMUNICATION] > parts[GP_PART_COPIES])
+        largest = GP_PART_COMMUNICATION;
     return largest == GP_PART_COPIES          ? GP_CLASS_TRANSFER
            : largest == GP_PART_COMMUNICATION ? GP_CLASS_COMMUNICATION
                                               : count_votes(analysis).winner;
@@ -91,6 +98,8 @@ static char *explain_no_operations(const struct gp_analysis *analysis)
             "Work was launched, but no timed operation was recorded, so nothing is known of the "
             "GPU. "
             "A kernel may have hung or faulted, or another profiler may hold the records.");
+    if (analysis->trust.paused_ns && !analysis->regions.count)
+        return gp_format("Nothing was recorded while capture was on, if it ever was.");
     if (analysis->regions.count)
         return gp_format("No GPU work was recorded; the trace has the host's NVTX ranges only.");
     return gp_format("No GPU work and no NVTX range was recorded.");
@@ -184,11 +193,51 @@ static void explain_kernels(const struct gp_analysis *analysis, struct gp_verdic
         explain_hollow_utilisation(analysis, &verdict->summary);
 }
 
+static void explain_communication(const struct gp_analysis *analysis, char **text)
+{
+    const struct gp_split *split = &analysis->steady;
+    const struct gp_communication *all = &analysis->communication;
+    double busy = gp_ratio(GP_BUSY(split), GP_OBSERVED(split));
+    if (busy >= 0.85)
+        gp_append(text,
+                  " It hurries and waits: it looks %s busy, as GPU-Util would say, but the SMs "
+                  "work only in bursts between collectives.",
+                  GP_SHARE(busy));
+    if (analysis->straggler && all->waiting_ns >= all->kernel_ns / 10)
+        gp_append(text, " The straggler is %s.",
+                  gp_device_words(analysis, analysis->straggler).text);
+}
+
+static char *explain_failure(const struct gp_analysis *analysis, const struct gp_process *process)
+{
+    const struct gp_incident *incident = &process->incident;
+    const struct gp_unfinished *kernel = incident->unfinished.items;
+    struct gp_words who = gp_process_words(analysis, process);
+    if (incident->kind == GP_HANG)
+        return gp_format("The GPU seems to have hung: %s, on %sstream %u, was not done %s after "
+                         "its turn came, and was never seen to finish.",
+                         kernel->name, who.text, (unsigned)kernel->stream.id,
+                         GP_TIME(kernel->given_up - kernel->earliest));
+    char *error = gp_fault_words(incident->error);
+    char *text = gp_format("The GPU faulted: %s%s%s reported %s.", who.text, *who.text ? "in " : "",
+                           gp_text(analysis, incident->call), error);
+    if (kernel)
+        gp_append(&text, " The %s kernel in flight was %s.",
+                  incident->unfinished.count > 1 ? "newest" : "only", kernel->name);
+    free(error);
+    return text;
+}
+
 void gp_verdict_conclude(struct gp_analysis *analysis)
 {
     struct gp_verdict *verdict = &analysis->verdict;
     const struct gp_split *split = &analysis->steady;
     const struct gp_device_use *full = gp_verdict_out_of_memory(analysis);
+    const struct gp_process *failed = gp_failed_process(analysis);
+    if (failed) {
+        verdict->summary = explain_failure(analysis, failed);
+        return;
+    }
     if (full) {
         *verdict = (struct gp_verdict){
             GP_CLASS_CAPACITY, GP_MEASURED,
@@ -213,6 +262,8 @@ void gp_verdict_conclude(struct gp_analysis *analysis)
                       GP_SHARE(gp_ratio(split->parts[part], GP_OBSERVED(split))),
                       part == GP_PART_COPIES ? "copies" : "collectives",
                       GP_SHARE(gp_ratio(split->parts[GP_PART_COMPUTE], GP_OBSERVED(split))));
+        if (part == GP_PART_COMMUNICATION)
+            explain_communication(analysis, &verdict->summary);
     } else {
         explain_kernels(analysis, verdict);
     }

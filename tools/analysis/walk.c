@@ -21,7 +21,8 @@ static void consume(void *context, enum gp_kind kind, const void *record)
 {
     struct gp_pass *pass = context;
     pass->analysis->trust.events += kind != GP_KIND_sample;
-    if (pass->observer.record && gp_is_selected(pass, *(const uint64_t *)record))
+    pass->walk.now = *(const uint64_t *)record;
+    if (pass->observer.record && gp_is_selected(pass, pass->walk.now))
         pass->observer.record(pass->observer.context, kind, record);
     switch (kind) {
     case GP_KIND_kernel:

@@ -41,6 +41,15 @@ struct gp_words gp_share_words(double share)
     return words;
 }
 
+struct gp_words gp_change_words(double share)
+{
+    struct gp_words words = {"-"};
+    if (fabs(share) < 1e9)
+        snprintf(words.text, sizeof words.text, fabs(share) < 0.0995 ? "%+.1f%%" : "%+.0f%%",
+                 share * 100);
+    return words;
+}
+
 struct gp_words gp_count_words(uint64_t count)
 {
     struct gp_words words = {0};

@@ -16,12 +16,14 @@ struct gp_words {
 
 struct gp_words gp_time_words(double ns);
 struct gp_words gp_size_words(double bytes);
-struct gp_words gp_share_words(double share); /* "-" for NaN */
+struct gp_words gp_share_words(double share);  /* "-" for NaN */
+struct gp_words gp_change_words(double share); /* "+4.5%" */
 struct gp_words gp_count_words(uint64_t count);
 
 #define GP_TIME(ns) (gp_time_words((double)(ns)).text)
 #define GP_SIZE(bytes) (gp_size_words((double)(bytes)).text)
 #define GP_SHARE(share) (gp_share_words(share).text)
+#define GP_CHANGE(share) (gp_change_words(share).text)
 #define GP_NUMBER(count) (gp_count_words(count).text)
 
 /* NaN, which stands for "unknown" everywhere, if `whole` is 0. */

@@ -71,33 +71,6 @@ void gp_table_statistics(struct gp_table *table, const struct gp_distribution *d
     gp_table_text(table, durations->count ? GP_TIME(durations->max) : "-");
 }
 
-struct gp_words gp_process_words(const struct gp_analysis *analysis,
-                                 const struct gp_process *process)
-{
-    struct gp_words words = {""};
-    if (analysis->processes.count > 1)
-        snprintf(words.text, sizeof words.text, "%s %ld ", process->rank < 0 ? "pid" : "rank",
-                 process->rank < 0 ? (long)process->input->pid : process->rank);
-    return words;
-}
-
-struct gp_words gp_device_words(const struct gp_analysis *analysis,
-                                const struct gp_device_use *device)
-{
-    struct gp_words words;
-    snprintf(words.text, sizeof words.text, "%.24sGPU %d",
-             gp_process_words(analysis, device->process).text, (int)device->limits.id);
-    return words;
-}
-
-struct gp_words gp_moment_words(const struct gp_analysis *analysis, uint64_t time)
-{
-    struct gp_words words;
-    snprintf(words.text, sizeof words.text, "%.6fs",
-             (double)(int64_t)(time - analysis->begin) / 1e9);
-    return words;
-}
-
 const char *gp_thread_name(const struct gp_analysis *analysis, const struct gp_thread_use *thread)
 {
     return gp_text(analysis, thread->nvtx_name ? thread->nvtx_name : thread->os_name);

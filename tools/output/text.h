@@ -7,8 +7,9 @@
 /* X(name): `--view name` is written by gp_view_name(). */
 /* clang-format off */
 #define GP_VIEWS(X)                                                                            \
-    X(summary) X(findings) X(timeline) X(idle) X(steps) X(kernels) X(bounds) X(occupancy)      \
-    X(calls) X(copies) X(ranges) X(memory) X(threads) X(gpu) X(run)
+    X(summary) X(incidents) X(findings) X(timeline) X(idle) X(steps) X(kernels) X(bounds)   \
+    X(occupancy) X(calls) X(copies) X(ranges) X(regions) X(ranks) X(memory) X(threads) X(gpu) \
+    X(run)
 /* clang-format on */
 
 #define GP_X(name) void gp_view_##name(const struct gp_report *report);
@@ -22,6 +23,9 @@ extern const char *const gp_bars[9];
 void gp_print_findings(const struct gp_report *report, size_t most);
 void gp_print_timeline(const struct gp_report *report, bool brief);
 void gp_print_kernel_verdict(const struct gp_report *report, const struct gp_kernel_row *row);
+void gp_print_incidents(const struct gp_report *report, bool brief);
+void gp_print_communication(const struct gp_report *report);
+void gp_print_region_summary(const struct gp_report *report);
 void gp_print_utilisation(const struct gp_report *report);
 void gp_print_declared(const struct gp_report *report);
 void gp_print_trust(const struct gp_report *report);
@@ -36,15 +40,6 @@ void gp_print_rest(const struct gp_report *report, size_t count);
 #define GP_STATISTICS "Share|Total|Count|Mean|?Median|?p99|?Min|?Max"
 void gp_table_statistics(struct gp_table *table, const struct gp_distribution *durations,
                          uint64_t whole);
-
-/* "GPU 0", with the rank or the pid where there are several processes. */
-struct gp_words gp_device_words(const struct gp_analysis *analysis,
-                                const struct gp_device_use *device);
-struct gp_words gp_process_words(const struct gp_analysis *analysis,
-                                 const struct gp_process *process);
-
-/* A time as --from and --to take it. */
-struct gp_words gp_moment_words(const struct gp_analysis *analysis, uint64_t time);
 
 const char *gp_thread_name(const struct gp_analysis *analysis, const struct gp_thread_use *thread);
 

@@ -9,7 +9,7 @@ static void print_finding(const struct gp_report *report, const struct gp_findin
     if (finding->place)
         gp_append(&title, " at %s", finding->place->text);
     if (!finding->failure) {
-        double share = gp_ratio(finding->gain_ns, gp_steady_span(report->analysis));
+        double share = gp_ratio(finding->gain_ns, gp_gain_span(report->analysis));
         gp_append(&title, ": gain up to %s", GP_SHARE(share));
         if (report->analysis->steps.times.count)
             gp_append(&title, ", %s a step",
@@ -19,8 +19,10 @@ static void print_finding(const struct gp_report *report, const struct gp_findin
     gp_screen_paragraph(screen, lead, "%s", title);
     gp_screen_style(screen, GP_PLAIN_STYLE);
     if (!brief) {
-        gp_screen_paragraph(screen, "     ", "%s (%s)", finding->evidence,
-                            gp_basis_names[finding->basis]);
+        if (strcmp(finding->evidence, report->analysis->verdict.summary) != 0 ||
+            !gp_views_include(report->views, "summary"))
+            gp_screen_paragraph(screen, "     ", "%s (%s)", finding->evidence,
+                                gp_basis_names[finding->basis]);
         bool next = finding->next && strcmp(finding->next, "unknown") != 0;
         gp_screen_paragraph(screen, "     ", "%s%s%s%s", finding->advice,
                             next ? " Next bound: " : "", next ? finding->next : "",

@@ -8,7 +8,9 @@ static void print_verdict(const struct gp_report *report)
     const struct gp_verdict *verdict = &report->analysis->verdict;
     const struct gp_screen *screen = &report->screen;
     gp_screen_style(screen, GP_BOLD);
-    fprintf(screen->out, "Verdict: %s", gp_class_names[verdict->class]);
+    const struct gp_process *failed = gp_failed_process(report->analysis);
+    fprintf(screen->out, "Verdict: %s",
+            failed ? gp_incident_names[failed->incident.kind] : gp_class_names[verdict->class]);
     gp_screen_style(screen, GP_PLAIN_STYLE);
     if (verdict->basis)
         fprintf(screen->out, " (%s)", gp_basis_names[verdict->basis]);
@@ -51,6 +53,7 @@ static void print_split(const struct gp_report *report)
                 (int)part < GP_FIRST_IDLE ? "" : "idle: ", gp_part_names[part].words);
     }
     gp_print_utilisation(report);
+    gp_print_communication(report);
 }
 
 static int by_steady_time(const void *a, const void *b)
@@ -97,11 +100,14 @@ static void print_ranges(const struct gp_report *report)
     if (table.cells.count)
         gp_screen_heading(&report->screen, "Top ranges");
     gp_table_print(&table, &report->screen);
+    if (!gpu || analysis->ranks.count > 1)
+        gp_print_region_summary(report);
 }
 
 void gp_view_summary(const struct gp_report *report)
 {
     print_verdict(report);
+    gp_print_incidents(report, true);
     if (report->analysis->devices.count)
         print_split(report);
     if (report->analysis->devices.count || report->findings->count)
@@ -112,7 +118,8 @@ void gp_view_summary(const struct gp_report *report)
     gp_print_declared(report);
     gp_print_trust(report);
     gp_screen_style(&report->screen, GP_DIM);
-    gp_screen_paragraph(&report->screen, "More:  ",
-                        "--view idle, steps, bounds, kernels, calls, ranges, memory or all");
+    gp_screen_paragraph(&report->screen,
+                        "More:  ", "--view idle, steps, bounds, kernels, calls, regions, %s or all",
+                        report->analysis->ranks.count > 1 ? "ranks" : "memory");
     gp_screen_style(&report->screen, GP_PLAIN_STYLE);
 }

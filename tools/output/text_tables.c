@@ -83,9 +83,6 @@ void gp_view_ranges(const struct gp_report *report)
     const struct gp_analysis *analysis = report->analysis;
     struct gp_table cpu = {GP_STATISTICS "|~Range"},
                     gpu = {"GPU time|Mean|Operations|Other threads|DRAM|Tensor|~Range"};
-    uint64_t wall = 0;
-    GP_EACH (process, analysis->processes)
-        wall += gp_overlap((*process)->begin, (*process)->end, analysis->from, analysis->to);
     GP_EACH_SHOWN (each, analysis->region_names, report) {
         const struct gp_region_name *row = *each;
         char *name = gp_range_name(analysis, row->domain, row->name);
@@ -93,7 +90,7 @@ void gp_view_ranges(const struct gp_report *report)
             gp_append(&name, " (%s left open)", GP_NUMBER(row->open));
         if (row->marks)
             gp_append(&name, " (%s marks)", GP_NUMBER(row->marks));
-        gp_table_statistics(&cpu, &row->durations, wall);
+        gp_table_statistics(&cpu, &row->durations, analysis->wall_ns);
         gp_table_text(&cpu, name);
         if (row->totals.operations) {
             gp_table_text(&gpu, GP_TIME(row->totals.gpu_ns));

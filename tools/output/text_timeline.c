@@ -32,40 +32,53 @@ static bool begin_row(struct canvas *canvas, char *label)
     return fits;
 }
 
-/* A bar's height is the busy share of its column. Only a column with no work at all is a dot, and
- * only one with no gap to speak of is full. */
-static void draw_busy(struct canvas *canvas, char *label, const struct gp_track *track)
+static uint64_t covered_in(const struct gp_track *track, int scale, unsigned column)
+{
+    return track->covered[scale] ? track->covered[scale][column] : 0;
+}
+
+/* A bar's height is the busy share of what was observed of its column. Only a column with no work
+ * at all is a dot, and only one with no gap to speak of is full. */
+static void draw_busy(struct canvas *canvas, char *label, const struct gp_track *track,
+                      const struct gp_device_use *device)
 {
     const struct gp_analysis *analysis = canvas->report->analysis;
     const struct gp_screen *screen = &canvas->report->screen;
     const struct gp_scale *scale = &analysis->scales[canvas->scale];
-    const uint64_t *covered = track->covered[canvas->scale];
     if (!begin_row(canvas, label))
         return;
-    uint64_t total = 0;
+    uint64_t total = 0, unseen = 0;
     gp_screen_style(screen, GP_GREEN);
     for (unsigned i = 0; i < analysis->options.columns; i++) {
-        uint64_t ns = covered ? covered[i] : 0;
-        double share = gp_ratio(ns, scale->column_ns);
-        fputs(gp_bars[!ns ? 0 : share >= 0.97 ? 8 : 1 + (int)(share * 7)], screen->out);
+        uint64_t ns = covered_in(track, canvas->scale, i);
+        uint64_t missed = GP_MAX(covered_in(&device->unobserved, canvas->scale, i),
+                                 covered_in(&device->process->paused, canvas->scale, i));
+        missed = GP_MIN(missed, scale->column_ns - GP_MIN(ns, scale->column_ns));
+        double share = gp_ratio(ns, scale->column_ns - missed);
+        fputs(!ns ? (missed ? "?" : gp_bars[0]) : gp_bars[share >= 0.97 ? 8 : 1 + (int)(share * 7)],
+              screen->out);
         total += ns;
+        unseen += missed;
     }
     gp_screen_style(screen, GP_PLAIN_STYLE);
-    fprintf(screen->out, "%*s\n", SHARE, GP_SHARE(gp_ratio(total, scale->to - scale->from)));
+    fprintf(screen->out, "%*s\n", SHARE,
+            GP_SHARE(gp_ratio(total,
+                              scale->to - scale->from - GP_MIN(unseen, scale->to - scale->from))));
 }
 
-static const char *mark_of(const struct gp_thread_use *thread, int scale, unsigned column,
-                           uint64_t column_ns)
+static const char *mark_of(const struct gp_process *process, const struct gp_thread_use *thread,
+                           int scale, unsigned column, uint64_t column_ns)
 {
     uint64_t ns[GP_ACTIVITY_COUNT];
     for (int i = 0; i < GP_ACTIVITY_COUNT; i++)
-        ns[i] = thread->tracks[i].covered[scale] ? thread->tracks[i].covered[scale][column] : 0;
-    return ns[GP_IN_WAIT] > column_ns / 2 ? "w"
-           : ns[GP_IN_OS] > column_ns / 2 ? "z"
-           : ns[GP_IN_CALL]               ? "|"
-           : ns[GP_IN_WAIT]               ? "w"
-           : ns[GP_IN_RANGE]              ? "─"
-                                          : "·";
+        ns[i] = covered_in(&thread->tracks[i], scale, column);
+    return ns[GP_IN_WAIT] > column_ns / 2                                ? "w"
+           : ns[GP_IN_OS] > column_ns / 2                                ? "z"
+           : ns[GP_IN_CALL]                                              ? "|"
+           : ns[GP_IN_WAIT]                                              ? "w"
+           : covered_in(&process->paused, scale, column) > column_ns / 2 ? "?"
+           : ns[GP_IN_RANGE]                                             ? "─"
+                                                                         : "·";
 }
 
 static void draw_thread(struct canvas *canvas, const struct gp_process *process,
@@ -83,7 +96,7 @@ static void draw_thread(struct canvas *canvas, const struct gp_process *process,
                              thread->id)))
         return;
     for (unsigned i = 0; i < analysis->options.columns; i++)
-        fputs(mark_of(thread, canvas->scale, i, analysis->scales[canvas->scale].column_ns),
+        fputs(mark_of(process, thread, canvas->scale, i, analysis->scales[canvas->scale].column_ns),
               canvas->report->screen.out);
     fputc('\n', canvas->report->screen.out);
 }
@@ -102,7 +115,7 @@ static void draw_streams(struct canvas *canvas, const struct gp_device_use *devi
                           stream->name         ? gp_text(analysis, stream->name)
                           : stream->is_default ? "(default)"
                                                : ""),
-                &stream->track);
+                &stream->track, device);
     }
 }
 
@@ -117,7 +130,7 @@ static void draw(const struct gp_report *report, int scale, size_t room)
     GP_EACH (device, analysis->devices) {
         if ((*device)->streams.count > 1 && room > BRIEF_ROWS)
             draw_busy(&canvas, gp_format("%s, all", gp_device_words(analysis, *device).text),
-                      &(*device)->track);
+                      &(*device)->track, *device);
         draw_streams(&canvas, *device);
     }
     GP_EACH (process, analysis->processes)
@@ -140,10 +153,12 @@ void gp_print_timeline(const struct gp_report *report, bool brief)
         draw(report, GP_CLOSE_UP, brief ? BRIEF_ROWS : GP_MAX(report->top, BRIEF_ROWS + 1));
     gp_screen_style(&report->screen, GP_DIM);
     gp_screen_paragraph(
-        &report->screen, "  ", "%s",
+        &report->screen, "  ", "%s%s",
         analysis->devices.count || analysis->calls.count
             ? "▁▄█ busy, · idle, | CUDA calls, w waits for GPU, z blocked, ─ in a range"
-            : "─ in a range, · outside any");
+            : "─ in a range, · outside any",
+        analysis->trust.paused_ns || analysis->whole.parts[GP_PART_UNOBSERVED] ? ", ? not observed"
+                                                                               : "");
     gp_screen_style(&report->screen, GP_PLAIN_STYLE);
 }
 
@@ -160,8 +175,8 @@ void gp_view_timeline(const struct gp_report *report)
             gp_table_text(&table, GP_NUMBER((*stream)->operations));
             gp_table_text(&table, GP_NUMBER((*stream)->kernels));
             gp_table_text(&table, GP_TIME((*stream)->busy_ns));
-            gp_table_text(
-                &table, GP_SHARE(gp_ratio((*stream)->busy_ns, (*device)->last - (*device)->first)));
+            gp_table_text(&table,
+                          GP_SHARE(gp_ratio((*stream)->busy_ns, GP_OBSERVED(&(*device)->whole))));
             gp_table_text(&table, gp_text(analysis, (*stream)->name));
         }
     }

@@ -68,10 +68,38 @@ static void add_counters(gp_caveats *caveats, const struct gp_analysis *analysis
                 "The hardware's count of warps was unsound, so achieved occupancy is not given."));
 }
 
+static void add_job(gp_caveats *caveats, const struct gp_analysis *analysis)
+{
+    if (analysis->trust.paused_ns)
+        add(caveats,
+            gp_format("Capture was on for %s of the run. The rest is not idle time; totals are of "
+                      "what was observed, and are not scaled up.",
+                      GP_SHARE(1 - gp_ratio(analysis->trust.paused_ns, analysis->wall_ns))));
+    if (analysis->missing_count && analysis->ranks.count == 1)
+        add(caveats,
+            gp_format("This is rank %ld alone; name the job's folder to read all its ranks.",
+                      analysis->ranks.items[0].rank));
+    else if (analysis->missing_count)
+        add(caveats, gp_format("Missing rank%s: %s.", analysis->missing_count > 1 ? "s" : "",
+                               analysis->missing_ranks));
+    uint64_t uncertainty = 0, unknown = 0;
+    GP_EACH (process, analysis->processes) {
+        uncertainty = GP_MAX(uncertainty, (*process)->clock.uncertainty_ns);
+        unknown += !(*process)->clock.basis;
+    }
+    if (uncertainty)
+        add(caveats, gp_format("The hosts' clocks are aligned by their collectives, to about %s.",
+                               GP_TIME(uncertainty)));
+    if (unknown && analysis->processes.count > 1)
+        add(caveats, gp_format("No shared collective aligns the hosts' clocks, so times compare "
+                               "across them only as well as those agree."));
+}
+
 gp_caveats gp_caveats_of(const struct gp_analysis *analysis)
 {
     gp_caveats caveats = {0};
     add_losses(&caveats, &analysis->trust);
+    add_job(&caveats, analysis);
     GP_EACH (device, analysis->devices) {
         add_counters(&caveats, analysis, *device);
         if (!(*device)->process->repeats)

@@ -15,7 +15,7 @@ void gp_rule_allocation_in_loop(const struct gp_analysis *analysis, gp_findings 
     bool caching = false;
     GP_EACH (device, analysis->devices)
         caching |= (*device)->memory.caching_allocator;
-    finding->place = gp_rule_place(analysis, GP_IDLE_ALLOCATION);
+    gp_rule_locate(analysis, finding, GP_IDLE_ALLOCATION);
     finding->evidence = gp_format(
         "Allocations and frees (%s) hold the host %s of the time, and the GPU is idle inside them "
         "%s of it.",

@@ -58,6 +58,7 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_findings *fi
     finding->subject = row->name;
     finding->basis = row->basis;
     finding->place = row->place;
+    finding->example = row->example;
     finding->next = gp_rule_ceiling(row);
     finding->evidence =
         gp_format("%s takes %s of the time", row->name, GP_SHARE(gp_rule_share(analysis, top.ns)));

@@ -12,7 +12,7 @@ void gp_rule_host_bound(const struct gp_analysis *analysis, gp_findings *finding
     GP_EACH (process, analysis->processes)
         GP_EACH (thread, (*process)->threads)
             sampled |= (*thread)->states.count > 0;
-    finding->place = gp_rule_place(analysis, GP_IDLE_HOST);
+    gp_rule_locate(analysis, finding, GP_IDLE_HOST);
     finding->evidence =
         gp_format("The GPU is idle %s of the time while the host %s.%s",
                   GP_SHARE(gp_rule_share(analysis, idle.ns)),

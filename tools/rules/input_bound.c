@@ -15,7 +15,7 @@ void gp_rule_input_bound(const struct gp_analysis *analysis, gp_findings *findin
     GP_EACH (state, analysis->blocked)
         top = state->ns > top.ns ? *state : top;
     const char *call = gp_text(analysis, top.state);
-    finding->place = gp_rule_place(analysis, GP_IDLE_BLOCKED);
+    gp_rule_locate(analysis, finding, GP_IDLE_BLOCKED);
     finding->evidence =
         gp_format("The GPU is idle %s of the time while the host is blocked, mostly in %s.%s",
                   GP_SHARE(gp_rule_share(analysis, idle.ns)), call,

@@ -14,7 +14,7 @@ void gp_rule_launch_bound(const struct gp_analysis *analysis, gp_findings *findi
         gp_rule_propose(analysis, findings, "launch-bound", "Launch-bound", GP_IDLE_LAUNCH, gain);
     if (!finding)
         return;
-    finding->place = gp_rule_place(analysis, GP_COST_EAGER_LAUNCH);
+    gp_rule_locate(analysis, finding, GP_COST_EAGER_LAUNCH);
     finding->evidence =
         gp_format("The GPU waits for a launch %s of the time, in gaps of %s on average (%s).",
                   GP_SHARE(gp_rule_share(analysis, gaps.ns)),

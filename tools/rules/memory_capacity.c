@@ -110,15 +110,17 @@ void gp_rule_memory_capacity(const struct gp_analysis *analysis, gp_findings *fi
     if (!worst)
         return;
     const struct gp_memory_use *memory = &worst->memory;
-    *GP_ADD(*findings) =
-        (struct gp_finding){out ? "out-of-memory" : "memory-near-limit",
-                            out ? "Out of GPU memory" : "GPU memory is near its limit",
-                            .failure = true,
-                            .next = gp_class_names[gp_verdict_class(analysis, &analysis->steady)],
-                            .basis = GP_MEASURED,
-                            .evidence = describe(memory),
-                            .advice = advise(analysis, memory),
-                            .place = memory->failures        ? memory->last_failure.place
-                                     : memory->at_peak.count ? memory->at_peak.items[0].place
-                                                             : NULL};
+    *GP_ADD(*findings) = (struct gp_finding){
+        out ? "out-of-memory" : "memory-near-limit",
+        out ? "Out of GPU memory" : "GPU memory is near its limit",
+        .failure = true,
+        .next = gp_class_names[gp_verdict_class(analysis, &analysis->steady)],
+        .basis = GP_MEASURED,
+        .evidence = describe(memory),
+        .advice = advise(analysis, memory),
+        .place = memory->failures        ? memory->last_failure.place
+                 : memory->at_peak.count ? memory->at_peak.items[0].place
+                                         : NULL,
+        .example = {worst->process,
+                    memory->failures ? memory->last_failure.time : memory->peak_time, GP_MS}};
 }

@@ -11,7 +11,7 @@ void gp_rule_needless_sync(const struct gp_analysis *analysis, gp_findings *find
         analysis, findings, "needless-sync", "Synchronisation drains the GPU", GP_IDLE_SYNC, gain);
     if (!finding)
         return;
-    finding->place = gp_rule_place(analysis, GP_COST_SYNC_WAIT);
+    gp_rule_locate(analysis, finding, GP_COST_SYNC_WAIT);
     finding->evidence = gp_format("The host waits for the GPU %s of the time (%s), so it cannot "
                                   "queue work ahead, and the GPU runs dry %s of the time.",
                                   GP_SHARE(gp_rule_share(analysis, waits.ns)),

@@ -11,7 +11,7 @@ void gp_rule_pageable_copies(const struct gp_analysis *analysis, gp_findings *fi
         return;
     const struct gp_copy_row *up = &analysis->copies[GP_UPLOAD][true],
                              *down = &analysis->copies[GP_DOWNLOAD][true];
-    finding->place = gp_rule_place(analysis, GP_COST_PAGEABLE);
+    gp_rule_locate(analysis, finding, GP_COST_PAGEABLE);
     finding->evidence = gp_format(
         "They take %s of the time with no kernel beside them (%s), at %s/s, and block the host "
         "meanwhile.",

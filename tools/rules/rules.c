@@ -32,13 +32,15 @@ struct gp_finding *gp_rule_propose(const struct gp_analysis *analysis, gp_findin
     return finding;
 }
 
-const struct gp_place *gp_rule_place(const struct gp_analysis *analysis, enum gp_cost cost)
+void gp_rule_locate(const struct gp_analysis *analysis, struct gp_finding *finding,
+                    enum gp_cost cost)
 {
     const struct gp_place *top = NULL;
     for (const struct gp_place *place = analysis->places; place; place = place->hh.next)
         if (place->costs[cost].ns > (top ? top->costs[cost].ns : 0))
             top = place;
-    return top;
+    finding->place = top;
+    finding->example = analysis->examples[cost];
 }
 
 struct gp_words gp_rule_rate(const struct gp_analysis *analysis, uint64_t count)

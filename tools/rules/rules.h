@@ -5,19 +5,23 @@
 #include "analysis/results.h"
 
 /* Each is a function gp_rule_<name>() in a file of that name. */
-#define GP_RULES(X)       \
-    X(memory_capacity)    \
-    X(launch_bound)       \
-    X(needless_sync)      \
-    X(pageable_copies)    \
-    X(serial_copies)      \
-    X(tiny_copies)        \
-    X(small_kernels)      \
-    X(allocation_in_loop) \
-    X(host_bound)         \
-    X(input_bound)        \
-    X(dominant_kernel)    \
-    X(throttled)
+#define GP_RULES(X)          \
+    X(incident)              \
+    X(memory_capacity)       \
+    X(launch_bound)          \
+    X(needless_sync)         \
+    X(pageable_copies)       \
+    X(serial_copies)         \
+    X(tiny_copies)           \
+    X(small_kernels)         \
+    X(allocation_in_loop)    \
+    X(host_bound)            \
+    X(input_bound)           \
+    X(dominant_kernel)       \
+    X(throttled)             \
+    X(straggler)             \
+    X(exposed_communication) \
+    X(load_imbalance)
 
 struct gp_finding {
     const char *id, *title;
@@ -28,6 +32,7 @@ struct gp_finding {
     const char *subject;     /* the kernel that it is about, or NULL */
     const struct gp_place *place;
     const char *next; /* what would bound the job after the fix, or NULL */
+    struct gp_example example;
 };
 
 typedef GP_LIST(struct gp_finding) gp_findings;
@@ -51,8 +56,9 @@ struct gp_finding *gp_rule_propose(const struct gp_analysis *analysis, gp_findin
                                    const char *id, const char *title, enum gp_cost part,
                                    uint64_t ns);
 
-/* The place with the most of a cost, or NULL. */
-const struct gp_place *gp_rule_place(const struct gp_analysis *analysis, enum gp_cost cost);
+/* Points the finding at the place with the most of a cost, and at its largest instance. */
+void gp_rule_locate(const struct gp_analysis *analysis, struct gp_finding *finding,
+                    enum gp_cost cost);
 
 /* `ns`, summed over the devices, as a share of the steady state. */
 double gp_rule_share(const struct gp_analysis *analysis, uint64_t ns);

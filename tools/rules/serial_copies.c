@@ -12,7 +12,7 @@ void gp_rule_serial_copies(const struct gp_analysis *analysis, gp_findings *find
                         GP_PART_COPIES, GP_MIN(copies.ns, free_kernels));
     if (!finding)
         return;
-    finding->place = gp_rule_place(analysis, GP_COST_SERIAL_COPY);
+    gp_rule_locate(analysis, finding, GP_COST_SERIAL_COPY);
     finding->evidence = gp_format(
         "Copies of pinned memory run alone %s of the time (%s), and kernels run alone %s of it.",
         GP_SHARE(gp_rule_share(analysis, copies.ns)), gp_rule_rate(analysis, copies.count).text,

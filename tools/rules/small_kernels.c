@@ -14,7 +14,7 @@ void gp_rule_small_kernels(const struct gp_analysis *analysis, gp_findings *find
     GP_EACH (row, analysis->kernels)
         if (!finding->next && (*row)->flags & GP_FEW_BLOCKS)
             finding->next = gp_rule_ceiling(*row);
-    finding->place = gp_rule_place(analysis, GP_COST_SMALL_GRIDS);
+    gp_rule_locate(analysis, finding, GP_COST_SMALL_GRIDS);
     finding->evidence = gp_format("Kernels with blocks for half the SMs or fewer run alone, each "
                                   "behind another (%s), and leave %s of the SMs' time unused.",
                                   gp_rule_rate(analysis, unused.count).text,

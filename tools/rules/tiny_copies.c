@@ -13,7 +13,7 @@ void gp_rule_tiny_copies(const struct gp_analysis *analysis, gp_findings *findin
                                                  "Many tiny copies", GP_PART_COPIES, copies.ns);
     if (!finding)
         return;
-    finding->place = gp_rule_place(analysis, GP_COST_TINY_COPY);
+    gp_rule_locate(analysis, finding, GP_COST_TINY_COPY);
     finding->evidence = gp_format(
         "Copies of 64 KiB or less (%s) and the gaps before them take %s of the time.",
         gp_rule_rate(analysis, copies.count).text, GP_SHARE(gp_rule_share(analysis, copies.ns)));

@@ -1,0 +1,178 @@
+/* gpuprobe diff: what changed between two runs, and whether that is more than noise. */
+#include "output/diff.h"
+#include "analysis/analysis.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/destination.h"
+
+#include <argp.h>
+#include <errno.h>
+#include <math.h>
+#include <strings.h>
+
+enum { DEFAULT_TOP = 10 };
+
+static const struct format {
+    const char *name, *extension;
+    bool (*write)(const struct gp_diff *diff);
+} formats[] = {
+    {"text", ".txt", gp_write_diff_text},
+    {"markdown", ".md", gp_write_diff_markdown},
+    {"json", ".json", gp_write_diff_json},
+};
+
+enum { FAIL_ABOVE = 256, NOISE, RANGE, TOP };
+
+static const struct argp_option flags[] = {
+    {"format", 'f', "FORMAT", 0, "text, markdown or json"},
+    {"output", 'o', "FILE", 0, "Write to FILE, in the format that its extension names"},
+    {"fail-above", FAIL_ABOVE, "N%", 0,
+     "Exit with status 1 if AFTER is more than this much slower"},
+    {"noise", NOISE, "N%", 0, "No smaller change counts, however steady the runs are (default 2%)"},
+    {"range", RANGE, "NAME", 0, "Only what is done inside NVTX ranges of this name"},
+    {"top", TOP, "N", 0, "Rows in each table (default 10; 0 for all)"},
+    {0},
+};
+
+struct request {
+    struct gp_options options;
+    const struct format *format;
+    const char *output, *paths[GP_SIDES];
+    double limit, noise;
+    uint64_t top;
+};
+
+/* A bare 0.05 might mean 5% or 0.05%, so only a bare number from 1 is taken for a percentage. */
+static bool take_share(const char *flag, const char *text, double *share)
+{
+    char *end;
+    double percent = strtod(text, &end);
+    const char *rest = end + strspn(end, " ");
+    bool marked = *rest == '%';
+    rest += marked;
+    *share = percent / 100;
+    return (end > text && isfinite(percent) && percent >= 0 && !rest[strspn(rest, " \r\n")] &&
+            (marked || percent >= 1 || percent == 0)) ||
+           gp_error("%s %s: give a percentage, such as 5%% or 0.5%%.", flag, text);
+}
+
+static bool take_format(struct request *request, const char *word)
+{
+    char *names = NULL;
+    request->format = NULL;
+    for (size_t i = 0; i < GP_COUNT(formats); i++) {
+        gp_append(&names, "%s%s (%s)", i ? ", " : "", formats[i].name, formats[i].extension);
+        if (!strcasecmp(word, formats[i].name) || !strcasecmp(word, formats[i].extension) ||
+            !strcasecmp(word, formats[i].extension + 1))
+            request->format = &formats[i];
+    }
+    if (!request->format)
+        gp_error("diff has no format \"%s\"; give --format one of %s.", word, names);
+    free(names);
+    return request->format;
+}
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+    struct request *request = state->input;
+    bool ok = true;
+    if (key == 'f')
+        ok = take_format(request, text);
+    else if (key == 'o')
+        request->output = text;
+    else if (key == FAIL_ABOVE)
+        ok = take_share("--fail-above", text, &request->limit);
+    else if (key == NOISE)
+        ok = take_share("--noise", text, &request->noise);
+    else if (key == RANGE)
+        request->options.range = text;
+    else if (key == TOP)
+        ok =
+            gp_parse_count(text, &request->top) || gp_error("--top %s: give a whole number.", text);
+    else if (key == ARGP_KEY_ARG && state->arg_num < GP_SIDES)
+        request->paths[state->arg_num] = text;
+    else if (key == ARGP_KEY_ARG || (key == ARGP_KEY_END && state->arg_num < GP_SIDES))
+        ok = gp_error("name two runs, each a trace or a folder: gpuprobe diff BEFORE AFTER.");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return ok ? 0 : EINVAL;
+}
+
+static int report(const struct request *request, const struct gp_comparison *comparison)
+{
+    struct gp_destination destination;
+    if (!gp_destination_open(&destination, request->output))
+        return GP_EXIT_BAD_INPUT;
+    gp_findings findings[GP_SIDES];
+    char *names[GP_SIDES];
+    for (int side = 0; side < GP_SIDES; side++) {
+        findings[side] = gp_rules_run(comparison->sides[side]);
+        names[side] = gp_text_inert(request->paths[side], strlen(request->paths[side]));
+    }
+    struct gp_root_cause cause =
+        gp_root_cause_of(comparison, &findings[GP_BEFORE], &findings[GP_AFTER]);
+    char *failure = isnan(request->limit) ? NULL : gp_gate_failure(comparison, request->limit);
+    struct gp_diff diff = {comparison,
+                           &cause,
+                           {&findings[GP_BEFORE], &findings[GP_AFTER]},
+                           {names[GP_BEFORE], names[GP_AFTER]},
+                           request->limit,
+                           failure,
+                           gp_screen_of(destination.out),
+                           request->top ? request->top : SIZE_MAX};
+    bool written = gp_destination_close(&destination, request->format->write(&diff));
+    int status = !written ? GP_EXIT_BAD_INPUT : failure ? GP_EXIT_GATE : GP_EXIT_DONE;
+    if (failure)
+        gp_error("the gate failed: %s", failure);
+    free(failure);
+    gp_root_cause_free(&cause);
+    for (int side = 0; side < GP_SIDES; side++) {
+        gp_findings_free(&findings[side]);
+        free(names[side]);
+    }
+    return status;
+}
+
+static int compare(const struct request *request, gp_inputs *inputs)
+{
+    struct gp_analysis sides[GP_SIDES];
+    struct gp_comparison comparison = {0};
+    int made = 0;
+    bool ok = true;
+    for (; ok && made < GP_SIDES; made++)
+        ok = gp_analysis_run(&sides[made], &inputs[made], &request->options);
+    /* A gate tighter than the default for noise would otherwise never be met. */
+    double noise = isnan(request->noise) ? fmin(GP_DEFAULT_NOISE, request->limit) : request->noise;
+    int status = ok && gp_compare(&comparison, &sides[GP_BEFORE], &sides[GP_AFTER], noise)
+                     ? report(request, &comparison)
+                     : GP_EXIT_BAD_INPUT;
+    gp_comparison_free(&comparison);
+    while (made)
+        gp_analysis_free(&sides[--made]);
+    return status;
+}
+
+static bool check(struct request *request)
+{
+    const char *extension = request->output ? strrchr(basename(request->output), '.') : NULL;
+    if (request->output && gp_input_recognised(request->output))
+        return gp_error("%s is a trace, and -o would replace it.", request->output);
+    return request->format || take_format(request, extension ? extension : "text");
+}
+
+int gp_command_diff(int argc, char **argv)
+{
+    static const struct argp argp = {
+        flags, parse, "BEFORE AFTER",
+        "Compares two runs, each a trace or a folder of ranks, and tells a change from noise."};
+    struct request request = {GP_DEFAULT_OPTIONS, .limit = NAN, .noise = NAN, .top = DEFAULT_TOP};
+    gp_inputs inputs[GP_SIDES] = {0};
+    bool ok = !argp_parse(&argp, argc, argv, 0, NULL, &request) && check(&request) &&
+              gp_files_add(&inputs[GP_BEFORE], request.paths[GP_BEFORE]) &&
+              gp_files_add(&inputs[GP_AFTER], request.paths[GP_AFTER]);
+    int status = ok ? compare(&request, inputs) : GP_EXIT_BAD_INPUT;
+    for (int side = 0; side < GP_SIDES; side++)
+        gp_files_close(&inputs[side]);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* Collectives take time with no computation beside them, waiting for late ranks apart. */
+#include "rules/rules.h"
+
+void gp_rule_exposed_communication(const struct gp_analysis *analysis, gp_findings *findings)
+{
+    const struct gp_communication *all = &analysis->communication;
+    uint64_t exposed = analysis->steady.parts[GP_PART_COMMUNICATION];
+    struct gp_finding *finding =
+        gp_rule_propose(analysis, findings, "exposed-communication", "Communication is not hidden",
+                        GP_PART_COMMUNICATION, exposed - GP_MIN(exposed, all->waiting_ns));
+    if (!finding)
+        return;
+    GP_EACH (row, analysis->kernels) {
+        if ((*row)->communicates && !finding->subject) {
+            finding->subject = (*row)->name;
+            finding->place = (*row)->place;
+            finding->example = (*row)->example;
+        }
+    }
+    finding->evidence = gp_format(
+        "Collectives run with no kernel beside them for %s of the time.%s",
+        GP_SHARE(gp_rule_share(analysis, exposed)),
+        all->matched_ns < all->kernel_ns / 2 || analysis->missing_count
+            ? " Some of that may be waiting for ranks whose part in them is not on record."
+            : "");
+    finding->advice = gp_format(
+        "Overlap them with computation (smaller gradient buckets, prefetching shards), or "
+        "send less: accumulate gradients over more batches, or reduce in 16 bits.");
+}

@@ -1,0 +1,108 @@
+#include "rules/root_cause.h"
+
+#include "analysis/verdict.h"
+
+#include <math.h>
+
+static gp_finding_list only_in(const gp_findings *these, const gp_findings *others)
+{
+    gp_finding_list list = {0};
+    GP_EACH (finding, *these) {
+        bool shared = false;
+        GP_EACH (other, *others)
+            shared |= !strcmp(finding->id, other->id);
+        if (!shared)
+            *GP_ADD(list) = finding;
+    }
+    return list;
+}
+
+static char *describe_change(const struct gp_comparison *comparison)
+{
+    const struct gp_change *change = &comparison->overall;
+    char *text = gp_format("The %s went from %s to %s", gp_measure_names[comparison->measure].words,
+                           GP_TIME(change->ns[GP_BEFORE]), GP_TIME(change->ns[GP_AFTER]));
+    if (change->judgement == GP_UNJUDGED)
+        gp_append(&text, " (%s), with too few repeats to tell that from noise.",
+                  GP_CHANGE(change->share));
+    else if (change->judgement == GP_NOISE)
+        gp_append(&text, " (%s): no significant change, since noise could make %s.",
+                  GP_CHANGE(change->share), GP_SHARE(change->margin));
+    else if (change->share < -0.25)
+        gp_append(&text, " (%s): %.2f times as fast. Noise could make %s.",
+                  GP_CHANGE(change->share), 1 / (1 + change->share), GP_SHARE(change->margin));
+    else
+        gp_append(&text, " (%s): %s. Noise could make %s.", GP_CHANGE(change->share),
+                  gp_judgement_names[change->judgement], GP_SHARE(change->margin));
+    return text;
+}
+
+static char *describe_source(const struct gp_comparison *comparison)
+{
+    const double *before = comparison->split_ns[GP_BEFORE], *after = comparison->split_ns[GP_AFTER];
+    double sign = comparison->overall.share < 0 ? -1 : 1;
+    int top = 0;
+    for (int part = 0; part < GP_IDLE_END; part++)
+        if (sign * (after[part] - before[part]) > sign * (after[top] - before[top]))
+            top = part;
+    if (comparison->overall.judgement == GP_NOISE || !(sign * (after[top] - before[top]) > 0))
+        return NULL;
+    return gp_format("The largest part of that is %s%s, from %s to %s.",
+                     top < GP_FIRST_IDLE ? "" : "idle time for ", gp_part_names[top].words,
+                     GP_TIME(before[top]), GP_TIME(after[top]));
+}
+
+static char *describe_now(const struct gp_analysis *analysis, const gp_findings *findings)
+{
+    char *text = gp_format("%s", analysis->verdict.summary);
+    if (!findings->count) {
+        gp_append(&text, " No finding is left.");
+        return text;
+    }
+    const struct gp_finding *top = &findings->items[0];
+    gp_append(&text, " The top finding: %s%s%s", top->title, top->place ? " at " : "",
+              top->place ? top->place->text : "");
+    if (top->failure)
+        gp_append(&text, ".");
+    else
+        gp_append(&text, ", with up to %s to gain.",
+                  GP_SHARE(gp_ratio(top->gain_ns, gp_gain_span(analysis))));
+    return text;
+}
+
+struct gp_root_cause gp_root_cause_of(const struct gp_comparison *comparison,
+                                      const gp_findings *before, const gp_findings *after)
+{
+    struct gp_root_cause cause = {
+        .symptom = gp_format("%s", comparison->sides[GP_BEFORE]->verdict.summary),
+        .change = describe_change(comparison),
+        .source = describe_source(comparison),
+        .now = describe_now(comparison->sides[GP_AFTER], after),
+        .gone = only_in(before, after),
+        .appeared = only_in(after, before),
+    };
+    const struct gp_finding *lead = cause.gone.count ? cause.gone.items[0] : before->items;
+    cause.evidence = lead ? gp_format("%s", lead->evidence) : NULL;
+    return cause;
+}
+
+void gp_root_cause_free(struct gp_root_cause *cause)
+{
+    void *owned[] = {cause->symptom, cause->evidence,   cause->change,        cause->source,
+                     cause->now,     cause->gone.items, cause->appeared.items};
+    for (size_t i = 0; i < GP_COUNT(owned); i++)
+        free(owned[i]);
+}
+
+char *gp_gate_failure(const struct gp_comparison *comparison, double limit)
+{
+    const struct gp_analysis *after = comparison->sides[GP_AFTER];
+    const struct gp_change *change = &comparison->overall;
+    if (gp_failed_process(after) || gp_verdict_out_of_memory(after))
+        return gp_format("the run after failed. %s", after->verdict.summary);
+    if (change->share > limit && change->judgement != GP_NOISE)
+        return gp_format("the %s is %s slower, and the limit is %g%%.",
+                         gp_measure_names[comparison->measure].words, GP_SHARE(change->share),
+                         limit * 100);
+    return NULL;
+}

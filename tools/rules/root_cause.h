@@ -1,0 +1,28 @@
+/* The story of a change, from the comparison of two runs and the findings of each. */
+#ifndef GP_ROOT_CAUSE_H
+#define GP_ROOT_CAUSE_H
+
+#include "analysis/comparison.h"
+#include "rules/rules.h"
+
+typedef GP_LIST(const struct gp_finding *) gp_finding_list;
+
+/* It owns its text, and borrows the findings. */
+struct gp_root_cause {
+    char *symptom;  /* of the run before */
+    char *evidence; /* for the finding that went away, else for the one on top; or NULL */
+    char *change;   /* as measured */
+    char *source;   /* the part of the time that most of a change lies in, or NULL */
+    char *now;      /* what is on top afterwards */
+    gp_finding_list gone, appeared;
+};
+
+struct gp_root_cause gp_root_cause_of(const struct gp_comparison *comparison,
+                                      const gp_findings *before, const gp_findings *after);
+void gp_root_cause_free(struct gp_root_cause *cause);
+
+/* Why the run after fails a gate that allows it to be `limit` slower, for the caller to free. NULL
+ * if it passes. */
+char *gp_gate_failure(const struct gp_comparison *comparison, double limit);
+
+#endif
