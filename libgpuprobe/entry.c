@@ -1,7 +1,9 @@
-/* The ways in: the CUDA driver, NVTX and the dynamic loader. */
+/* The ways in: the CUDA driver, NVTX, the dynamic loader and <gpuprobe/gpuprobe.h>. */
 #include "environment.h"
 #include "session.h"
+#include "sources/capture.h"
 #include "sources/nvtx.h"
+#include "sources/stacks.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,6 +13,9 @@
 
 EXPORTED int InitializeInjection(void);
 EXPORTED int InitializeInjectionNvtx2(gp_nvtx_get_table get_table);
+EXPORTED int gpuprobe_start(void);
+EXPORTED int gpuprobe_stop(void);
+EXPORTED int gpuprobe_flush(void);
 
 /* Whichever way in loaded us opens the others. LD_PRELOAD alone would trigger nothing. */
 __attribute__((constructor)) static void loaded(void)
@@ -35,5 +40,23 @@ int InitializeInjection(void)
 
 int InitializeInjectionNvtx2(gp_nvtx_get_table get_table)
 {
-    return gp_session_start() && gp_nvtx_install(get_table, gp_session_start);
+    if (!gp_session_start())
+        return 0;
+    gp_stacks_start();
+    return gp_nvtx_install(get_table, gp_session_start);
+}
+
+int gpuprobe_start(void)
+{
+    return gp_session_start() ? gp_capture_set(true) : -ENODEV;
+}
+
+int gpuprobe_stop(void)
+{
+    return gp_session_start() ? gp_capture_set(false) : -ENODEV;
+}
+
+int gpuprobe_flush(void)
+{
+    return gp_capture_flush(false, &(uint64_t){0});
 }

@@ -1,12 +1,17 @@
 #include "session.h"
 
+#include "control.h"
 #include "environment.h"
 #include "output_path.h"
 #include "settings.h"
+#include "sources/allocations.h"
+#include "sources/capture.h"
 #include "sources/counters.h"
 #include "sources/modules.h"
 #include "sources/nvtx_names.h"
 #include "sources/nvtx_ranges.h"
+#include "sources/nvtx_trigger.h"
+#include "sources/stacks.h"
 #include "sources/telemetry.h"
 #include "sources/threads.h"
 #include "sources/tracer.h"
@@ -14,6 +19,7 @@
 #include "store/clock.h"
 #include "store/message.h"
 #include "store/queue.h"
+#include "store/worker.h"
 #include "store/writer.h"
 
 #include <errno.h>
@@ -72,6 +78,9 @@ static void finish(void)
     if (!is_owner())
         return;
     int saved_errno = errno;
+    if (gp_writer_running())
+        gp_nvtx_trigger_end();
+    gp_control_stop(gp_now() + PHASE_DEADLINE);
     stop_samplers();
     gp_threads_stop(gp_now() + PHASE_DEADLINE);
     gp_tracer_stop(gp_now() + PHASE_DEADLINE);
@@ -96,7 +105,13 @@ static void after_fork(void)
 /* The child has none of our threads. Its own first use of NVTX or CUDA starts its own trace. */
 static void in_child(void)
 {
+    gp_workers_forget();
     gp_writer_forget();
+    gp_control_forget();
+    gp_capture_forget();
+    gp_allocations_forget();
+    gp_nvtx_trigger_forget();
+    gp_stacks_renew(true);
     gp_tracer_forget();
     gp_counters_forget();
     gp_telemetry_forget();
@@ -127,6 +142,13 @@ static void configure(void)
     configured = true;
 }
 
+static void restate(struct gp_frame *frame, const struct gp_frame *previous)
+{
+    gp_nvtx_ranges_restate(frame, previous);
+    gp_allocations_restate(frame);
+    gp_stacks_renew(false);
+}
+
 static int open_trace(void)
 {
     struct gp_rank rank = gp_metadata_rank();
@@ -137,13 +159,17 @@ static int open_trace(void)
     if (fd < 0)
         return fd;
     struct gp_ring ring;
+    uint64_t now = gp_now();
+    gp_capture_begin(now);
     if ((error = gp_ring_open(&ring, fd, path, gp_settings.ring_size, run)) ||
-        (error = gp_writer_start(&ring, gp_nvtx_ranges_restate))) {
+        (error = gp_writer_start(&ring, (struct gp_writer_hooks){restate, gp_nvtx_ranges_catch_up},
+                                 now))) {
         close(fd);
         unlink(path);
         return error;
     }
     gp_metadata_record(rank);
+    gp_control_start();
     return 0;
 }
 
@@ -187,6 +213,7 @@ void gp_session_attach_cuda(void)
     if (!gp_session_start() || __atomic_exchange_n(&attached, true, __ATOMIC_SEQ_CST))
         return;
     int saved_errno = errno;
+    gp_stacks_start();
     gp_tracer_start(context_created);
     atexit(finish); /* again, so that it runs before the exit handlers that CUPTI has just added */
     errno = saved_errno;

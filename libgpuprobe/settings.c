@@ -99,15 +99,18 @@ static const char *parse_duration(const char *text, const char *words, gp_settin
         return "a time such as 10us, 500ms, 30s or 5min";
     if (out == &gp_settings.sample_interval && (*out < GP_US || *out > GP_MS))
         return "a time from 1us to 1ms";
+    if ((out == &gp_settings.window || out == &gp_settings.period) && *out < GP_MS)
+        return "a time of at least 1ms";
     return NULL;
 }
 
 static const char *parse_choice(const char *text, const char *words, gp_setting_choice *out)
 {
     int place = place_of(text, words);
-    if (place < 0 && place_of(text, "0|no|false|off|none") >= 0)
+    bool is_a_switch = place_of("off", words) == 0 || place_of("none", words) == 0;
+    if (place < 0 && is_a_switch && place_of(text, "0|no|false|off|none") >= 0)
         place = 0;
-    if (place < 0 && place_of(text, "1|yes|true|on") >= 0)
+    if (place < 0 && is_a_switch && place_of(text, "1|yes|true|on") >= 0)
         place = 1;
     *out = (uint64_t)place;
     return place < 0 ? words : NULL;
@@ -127,6 +130,29 @@ static const char *value_of(const char *variable, const char *fallback, char *bu
     return buffer;
 }
 
+/* Settles what one setting means for another. */
+static void reconcile(bool counters_are_set)
+{
+    bool windows = gp_settings.capture == GP_CAPTURE_ALWAYS_ON;
+    /* A cluster's DCGM needs the counters. */
+    if (windows && !counters_are_set)
+        gp_settings.counters = 0;
+    if (windows && gp_settings.window >= gp_settings.period) {
+        gp_message(
+            "GPUPROBE_WINDOW must be shorter than GPUPROBE_PERIOD. Using a period of 40 windows.");
+        gp_settings.period =
+            gp_settings.window < UINT64_MAX / 256 ? 40 * gp_settings.window : gp_settings.window;
+    }
+    if (*gp_settings.range && (gp_settings.capture || gp_settings.delay)) {
+        gp_message("GPUPROBE_RANGE decides when capture begins, so GPUPROBE_CAPTURE and "
+                   "GPUPROBE_DELAY are ignored.");
+        gp_settings.capture = gp_settings.delay = 0;
+    } else if (gp_settings.delay && gp_settings.capture && !windows) {
+        gp_message("GPUPROBE_CAPTURE decides when capture begins, so GPUPROBE_DELAY is ignored.");
+        gp_settings.delay = 0;
+    }
+}
+
 void gp_settings_read(void)
 {
     static char buffer[4096];
@@ -140,4 +166,5 @@ void gp_settings_read(void)
     }
     GP_SETTINGS(READ)
 #undef READ
+    reconcile(value_of("GPUPROBE_COUNTERS", NULL, buffer, sizeof buffer));
 }

@@ -44,9 +44,10 @@ struct gp_header {
 /* Stands before each data frame. It is padded so that the data frame ends on GP_ALIGNMENT. */
 struct gp_label {
     struct gp_skippable skip;
-    uint64_t number;      /* from 0, with no holes */
-    uint64_t first, last; /* the earliest and latest time in the frame's events; 0 if it has none */
-    uint32_t packed;      /* the size of the data frame */
+    uint64_t number; /* from 0, with no holes */
+    uint64_t first,
+        last;        /* all the frame's events lie between these; they may be 0 if it has none */
+    uint32_t packed; /* the size of the data frame */
     uint32_t check;
 };
 

@@ -14,9 +14,26 @@
       "How large the trace grows before it overwrites its oldest part; from 1M")                  \
     S(KEEP, keep, count, "keep", "N", "all", "How many earlier traces to keep")                   \
     S(LABELS, labels, text, "labels", "KEY=VALUE,...", "", "Labels to store with the run")        \
+    S(COMMIT, commit, text, "commit", "ID", "",                                                   \
+      "The commit to store with the run (default: the current folder's, or the CI job's)")        \
+    S(CAPTURE, capture, choice, "capture", "all|paused|profiler|always-on", "all",                \
+      "When to capture: throughout; once told to; between cudaProfilerStart and Stop; or in "     \
+      "short windows")                                                                            \
+    S(DELAY, delay, duration, "delay", "TIME", "0", "Begin to capture this long after the start") \
+    S(DURATION, duration, duration, "duration", "TIME", "0",                                      \
+      "Stop this long after capture begins; 0 for never")                                         \
+    S(RANGE, range, text, "range", "NAME", "", "Begin to capture as this NVTX range opens")       \
+    S(RANGE_SKIP, range_skip, count, "range-skip", "N", "0", "Let so many of that range go by")   \
+    S(RANGE_COUNT, range_count, count, "range-count", "N", "1",                                   \
+      "Stop when so many of that range have closed, or all")                                      \
+    S(WINDOW, window, duration, "window", "TIME", "250ms", "The length of an always-on window")   \
+    S(PERIOD, period, duration, "period", "TIME", "10s", "The mean time between those windows")   \
+    S(STALL, stall, duration, "stall", "TIME", "30s",                                             \
+      "How long a kernel may hold records back before they are forced out; 0 for ever")           \
     S(CUPTI, cupti, text, "cupti", "PATH", "", "The libcupti to use, or its folder")              \
     S(COUNTERS, counters, choice, "counters", "off|on|generic", "on",                             \
-      "Sample the GPU's counters; generic takes the metric set for unknown chips")                \
+      "Sample the GPU's counters, which always-on does only if asked; generic takes the metric "  \
+      "set for unknown chips")                                                                    \
     S(SAMPLE_INTERVAL, sample_interval, duration, "sample-interval", "TIME", "5us",               \
       "The length of one counter sample; from 1us to 1ms")                                        \
     S(TELEMETRY, telemetry, choice, "telemetry", "off|on", "on",                                  \

@@ -9,4 +9,8 @@ void CUPTIAPI gp_activity_lend(uint8_t **buffer, size_t *size, size_t *max_recor
 void CUPTIAPI gp_activity_return(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t used);
 
+/* Of the buffers that were lent after a time and are still out, when the first was. 0 if none is.
+ */
+uint64_t gp_activity_oldest_loan(uint64_t after);
+
 #endif

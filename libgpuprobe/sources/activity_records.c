@@ -2,6 +2,7 @@
  * oldest version that has what we need, and later fields are gated on the version. */
 #include "sources/activity_records.h"
 
+#include "sources/allocations.h"
 #include "sources/calls.h"
 #include "sources/coverage.h"
 #include "sources/threads.h"
@@ -155,14 +156,14 @@ static void record_call(struct gp_frame *frame, const CUpti_ActivityAPI *from)
                      from->cbid);
     struct gp_call call = {from->start, from->end,           from->threadId,
                            0,           from->correlationId, from->returnValue};
-    if (kind->use == GP_CALL_IGNORED || !take_times(&call.start, &call.end))
+    if (kind->use < GP_CALL_QUEUES || !take_times(&call.start, &call.end))
         return;
     call.name = gp_frame_text(frame, kind->name);
     gp_frame_add(frame, GP_KIND_call, &call);
     gp_threads_name(frame, from->threadId);
 }
 
-static void record_allocation(struct gp_frame *frame, const CUpti_ActivityMemory3 *from)
+static void record_allocation(const CUpti_ActivityMemory3 *from)
 {
     struct gp_allocation allocation = {
         .time = from->timestamp,
@@ -175,7 +176,7 @@ static void record_allocation(struct gp_frame *frame, const CUpti_ActivityMemory
         .pooled = from->isAsync,
     };
     if (take_times(&allocation.time, &(uint64_t){from->timestamp}))
-        gp_frame_add(frame, GP_KIND_allocation, &allocation);
+        gp_allocations_record(&allocation);
 }
 
 static void record_migration(struct gp_frame *frame,
@@ -219,8 +220,12 @@ static void record_stream(struct gp_frame *frame, const CUpti_ActivityStream *fr
 
 void gp_activity_record(const CUpti_Activity *activity)
 {
-    struct gp_frame *frame = gp_writer_frame();
     const void *record = activity;
+    if (activity->kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
+        record_allocation(record);
+        return;
+    }
+    struct gp_frame *frame = gp_writer_frame();
     switch (activity->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         record_kernel(frame, record);
@@ -237,9 +242,6 @@ void gp_activity_record(const CUpti_Activity *activity)
     case CUPTI_ACTIVITY_KIND_RUNTIME:
     case CUPTI_ACTIVITY_KIND_DRIVER:
         record_call(frame, record);
-        break;
-    case CUPTI_ACTIVITY_KIND_MEMORY2:
-        record_allocation(frame, record);
         break;
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
         record_migration(frame, record);

@@ -11,6 +11,8 @@ static const struct {
     enum gp_call_use use;
 } choices[] = {
     {"cu64*", GP_CALL_IGNORED},
+    {"cu*ProfilerStart", GP_CALL_STARTS},
+    {"cu*ProfilerStop", GP_CALL_STOPS},
     {"cu*Node*", GP_CALL_IGNORED},
     {"cu*Launch*", GP_CALL_QUEUES},
     {"cu*Memcpy*Async", GP_CALL_COPIES},

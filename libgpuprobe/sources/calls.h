@@ -6,6 +6,8 @@
 
 enum gp_call_use {
     GP_CALL_IGNORED,
+    GP_CALL_STARTS, /* cudaProfilerStart and Stop, which are watched but not traced */
+    GP_CALL_STOPS,
     GP_CALL_QUEUES,    /* hands work to the GPU and returns */
     GP_CALL_COPIES,    /* the same, but blocks if the host's memory is pageable */
     GP_CALL_BLOCKS,    /* waits, frees or loads */

@@ -5,6 +5,7 @@
 #include "sources/driver.h"
 #include "sources/pm.h"
 #include "store/clock.h"
+#include "store/pause.h"
 #include "store/queue.h"
 #include "store/worker.h"
 #include "store/writer.h"
@@ -15,6 +16,7 @@
 #define RARE_PERIOD (15 * GP_SECOND)
 #define BUSY_RETRY (5 * GP_SECOND)
 #define HOLD_TIME (1500 * GP_MS)
+#define COVERAGE_TRAILS (500 * GP_MS)
 #define RELEASE_DEADLINE GP_SECOND
 
 /* Decoding costs about 200 µs a sample. The thread may spend this much CPU time at once, and earns
@@ -36,6 +38,7 @@ struct device {
 static struct gp_worker worker;
 static struct device devices[GP_MAX_DEVICES];
 static void (*note_loading)(void);
+static _Atomic uint64_t resumed;
 
 static void receive_sample(const void *message, uint32_t thread)
 {
@@ -110,16 +113,21 @@ static void release(struct device *device)
     device->held = false;
 }
 
+static CUptiResult prepare(struct device *device)
+{
+    if (device->pm.config)
+        return CUPTI_SUCCESS;
+    CUptiResult result = gp_pm_prepare(&device->pm, gp_settings.counters == GP_COUNTERS_GENERIC);
+    note_loading();
+    if (result)
+        device->failures = MAX_FAILURES;
+    return result;
+}
+
 static CUptiResult make_ready(struct device *device)
 {
     struct gp_pm *pm = &device->pm;
-    CUptiResult result = CUPTI_SUCCESS;
-    if (!pm->config) {
-        result = gp_pm_prepare(pm, gp_settings.counters == GP_COUNTERS_GENERIC);
-        note_loading();
-        if (result)
-            device->failures = MAX_FAILURES;
-    }
+    CUptiResult result = prepare(device);
     /* Said before the contexts are counted, as a thread that destroys one does the reverse. */
     device->held = true;
     if (!result && !pm->sampler && !worker.stopping && device->contexts > 0) {
@@ -156,7 +164,14 @@ static bool serve(struct device *device, bool affordable)
     uint64_t now = gp_now(), quiet = now - device->last_burst;
     bool usable = affordable && device->contexts > 0 && device->failures < MAX_FAILURES &&
                   now >= device->retry_at;
-    bool dense = gp_coverage_lacking(device->pm.device);
+    /* Preparing takes most of a second and no hardware, so it is done before capture begins. */
+    if (usable && gp_paused()) {
+        CUptiResult result = prepare(device);
+        if (result)
+            explain(device, result);
+        usable = false;
+    }
+    bool dense = gp_coverage_lacking(device->pm.device) || now - resumed < COVERAGE_TRAILS;
     if (usable && (dense || !device->bursts || quiet > RARE_PERIOD)) {
         burst(device, dense);
         return true;
@@ -200,7 +215,10 @@ void gp_counters_start(void (*loaded)(void))
         return;
     note_loading = loaded;
     if (!gp_settings.counters) {
-        gp_post_notice("counters", false, "GPUPROBE_COUNTERS is off.");
+        gp_post_notice("counters", false, "GPUPROBE_COUNTERS is off%s.",
+                       gp_settings.capture == GP_CAPTURE_ALWAYS_ON
+                           ? ", as it is in always-on mode unless you set it"
+                           : "");
     } else if (!gp_cupti.has_counters) {
         gp_post_notice("counters", false,
                        "this CUPTI cannot sample counters; CUDA 12.6 and later can.");
@@ -222,6 +240,12 @@ void gp_counters_context(uint32_t id, bool created)
     gp_worker_wake(&worker);
     for (uint64_t deadline = gp_now() + RELEASE_DEADLINE; device->held && gp_now() < deadline;)
         usleep(1000);
+}
+
+void gp_counters_resume(void)
+{
+    if (gp_paused())
+        resumed = gp_now();
 }
 
 void gp_counters_stop(uint64_t deadline)

@@ -13,6 +13,9 @@ void gp_counters_start(void (*loaded)(void));
 /* On the host thread that creates or destroys a context. A device is sampled while it has one. */
 void gp_counters_context(uint32_t device, bool created);
 
+/* As capture is switched on, which may be only briefly. */
+void gp_counters_resume(void);
+
 void gp_counters_stop(uint64_t deadline);
 
 /* In a forked child. */

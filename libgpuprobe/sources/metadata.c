@@ -96,6 +96,8 @@ void gp_metadata_record(struct gp_rank rank)
     record_command();
     record_processor();
     post_text("labels", gp_settings.labels);
+    const char *commit = *gp_settings.commit ? gp_settings.commit : getenv("GITHUB_SHA");
+    post_text("commit", commit ? commit : getenv("CI_COMMIT_SHA"));
     if (rank.rank >= 0)
         gp_post_meta("rank", "%ld", rank.rank);
     if (rank.world > 0)

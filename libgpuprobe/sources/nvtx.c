@@ -1,7 +1,10 @@
 #include "sources/nvtx.h"
 
+#include "settings.h"
 #include "sources/nvtx_names.h"
 #include "sources/nvtx_ranges.h"
+#include "sources/nvtx_trigger.h"
+#include "sources/stacks.h"
 #include "sources/tracer.h"
 #include "store/clock.h"
 #include "store/queue.h"
@@ -19,6 +22,7 @@ enum { INLINE_TEXT = 2048, MAX_SPILLED = 16 << 20 };
 
 static bool (*_Atomic resume_recording)(void);
 static _Atomic uint64_t range_ids;
+static atomic_bool by_range;
 
 static _Thread_local uint32_t depths[GP_NVTX_DOMAINS];
 
@@ -106,6 +110,21 @@ static void *spill(const void *text, size_t size)
     return memcpy(copy, text, size);
 }
 
+/* Its length and its two ends tell most names apart, and cost next to nothing. */
+static inline uint64_t key_of(struct label label, size_t size, uint64_t depth)
+{
+    const uint8_t *text = label.text;
+    uint64_t head = label.form == GP_NVTX_REGISTERED ? (uintptr_t)text : 0, tail = 0;
+    if (size >= sizeof head) {
+        memcpy(&head, text, sizeof head);
+        memcpy(&tail, text + size - sizeof tail, sizeof tail);
+    } else {
+        for (size_t i = 0; i < size; i++)
+            head = head << 8 | text[i];
+    }
+    return gp_stacks_key(gp_stacks_key(head + size) + tail + depth);
+}
+
 /* The text is copied now, since the caller may free it as soon as we return. */
 __attribute__((always_inline)) static inline void send(enum gp_nvtx_action action,
                                                        const struct gp_nvtx_domain *domain,
@@ -116,6 +135,13 @@ __attribute__((always_inline)) static inline void send(enum gp_nvtx_action actio
     size_t size = !label.text || label.form == GP_NVTX_REGISTERED ? 0
                   : label.form == GP_NVTX_WIDE ? wcslen(label.text) * sizeof(wchar_t)
                                                : strlen(label.text);
+    if (action == GP_PUSH || action == GP_RANGE_START) {
+        uint64_t key = key_of(label, size, action == GP_PUSH ? id : 0);
+        if (by_range)
+            gp_nvtx_trigger_opens(action, domain, id, label.text, label.form);
+        if (!gp_stacks_knows(key))
+            gp_stacks_of_range(key);
+    }
     bool inside = size <= INLINE_TEXT;
     if (inside && !label.attributes && label.form == GP_NVTX_BYTES && id <= UINT32_MAX) {
         struct gp_nvtx_brief *brief =
@@ -162,6 +188,8 @@ static int domain_pop(const struct gp_nvtx_domain *domain)
     uint32_t *depth = &depths[domain ? domain->index : 0];
     int closed = *depth ? (int)--*depth : -1;
     send(GP_POP, domain, (uint64_t)(int64_t)closed, ascii(NULL));
+    if (by_range && closed >= 0)
+        gp_nvtx_trigger_closes(GP_POP, domain, (uint64_t)closed);
     return closed;
 }
 
@@ -180,6 +208,8 @@ static nvtxRangeId_t start(const struct gp_nvtx_domain *domain, struct label lab
 static void domain_end(const struct gp_nvtx_domain *domain, nvtxRangeId_t id)
 {
     send(GP_RANGE_END, domain, id, ascii(NULL));
+    if (by_range)
+        gp_nvtx_trigger_closes(GP_RANGE_END, domain, id);
 }
 
 static void end(nvtxRangeId_t id)
@@ -339,6 +369,7 @@ bool gp_nvtx_install(gp_nvtx_get_table get_table, bool (*resume)(void))
     if (!callbacks || callbacks->struct_size < sizeof *callbacks)
         return false;
     resume_recording = resume;
+    by_range = *gp_settings.range;
     for (size_t i = 0; i < sizeof slots / sizeof *slots; i++) {
         NvtxFunctionTable table = NULL;
         unsigned size = 0; /* the old libnvToolsExt has shorter tables */

@@ -1,7 +1,9 @@
 #include "sources/nvtx_ranges.h"
 
 #include "sources/nvtx_names.h"
+#include "sources/nvtx_unseen.h"
 #include "sources/threads.h"
+#include "store/pause.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +39,14 @@ static void track(const struct gp_nvtx *event)
         open_ranges[open_count++] = *event;
 }
 
+void gp_nvtx_event_release(const struct gp_nvtx_event *event)
+{
+    if (event->outside && event->form != GP_NVTX_REGISTERED) {
+        gp_nvtx_spilled -= event->size;
+        free(event->outside);
+    }
+}
+
 static uint64_t text_of(struct gp_frame *frame, const struct gp_nvtx_event *event,
                         const void *inside)
 {
@@ -51,10 +61,7 @@ static uint64_t text_of(struct gp_frame *frame, const struct gp_nvtx_event *even
     } else {
         reference = gp_frame_bytes(frame, text, event->size);
     }
-    if (event->outside) {
-        gp_nvtx_spilled -= event->size;
-        free(event->outside);
-    }
+    gp_nvtx_event_release(event);
     return reference;
 }
 
@@ -78,17 +85,32 @@ static void record(const struct gp_nvtx_event *event, const void *inside, uint32
         track(&row);
 }
 
+static void receive(const struct gp_nvtx_event *event, const void *inside, uint32_t thread)
+{
+    if (!gp_pause_covers(event->time))
+        gp_nvtx_unseen_release(record);
+    else if (gp_nvtx_unseen_take(event, inside, thread))
+        return;
+    record(event, inside, thread);
+}
+
+void gp_nvtx_ranges_catch_up(void)
+{
+    if (!gp_paused())
+        gp_nvtx_unseen_release(record);
+}
+
 void gp_nvtx_ranges_receive(const void *message, uint32_t thread)
 {
-    record(message, (const struct gp_nvtx_event *)message + 1, thread);
+    receive(message, (const struct gp_nvtx_event *)message + 1, thread);
 }
 
 void gp_nvtx_ranges_receive_brief(const void *message, uint32_t thread)
 {
     const struct gp_nvtx_brief *brief = message;
-    record(&(struct gp_nvtx_event){brief->time, brief->id, .size = brief->size,
-                                   .domain = brief->domain, .action = brief->action},
-           brief + 1, thread);
+    receive(&(struct gp_nvtx_event){brief->time, brief->id, .size = brief->size,
+                                    .domain = brief->domain, .action = brief->action},
+            brief + 1, thread);
 }
 
 void gp_nvtx_ranges_restate(struct gp_frame *frame, const struct gp_frame *previous)
@@ -109,6 +131,7 @@ void gp_nvtx_ranges_restate(struct gp_frame *frame, const struct gp_frame *previ
 
 void gp_nvtx_ranges_forget(void)
 {
+    gp_nvtx_unseen_forget();
     open_count = 0;
     gp_nvtx_spilled = 0;
 }

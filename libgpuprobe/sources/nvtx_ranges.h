@@ -28,8 +28,14 @@ struct gp_nvtx_brief {
 /* The bytes of text that wait outside the queue. */
 extern atomic_size_t gp_nvtx_spilled;
 
+/* Frees the text that an event has outside. */
+void gp_nvtx_event_release(const struct gp_nvtx_event *event);
+
 gp_handler gp_nvtx_ranges_receive, gp_nvtx_ranges_receive_brief;
 gp_restate gp_nvtx_ranges_restate;
+
+/* Once capture is on again, records the ranges that opened while it was off. */
+void gp_nvtx_ranges_catch_up(void);
 
 /* In a forked child. */
 void gp_nvtx_ranges_forget(void);

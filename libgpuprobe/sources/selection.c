@@ -13,11 +13,12 @@ static const struct {
     {CUPTI_ACTIVITY_KIND_MEMSET, true},
     {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true},
     {CUPTI_ACTIVITY_KIND_MEMCPY2, false},
-    {CUPTI_ACTIVITY_KIND_MEMORY2, false},
     {CUPTI_ACTIVITY_KIND_OVERHEAD, false},
-    {CUPTI_ACTIVITY_KIND_CONTEXT, false},
-    {CUPTI_ACTIVITY_KIND_STREAM, false},
 };
+
+/* These stay on while capture is off. They are rare, and what is captured later depends on them. */
+static const CUpti_ActivityKind lasting[] = {
+    CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_STREAM};
 
 static CUptiResult switch_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
                                 bool on)
@@ -28,7 +29,8 @@ static CUptiResult switch_calls(CUpti_SubscriberHandle subscriber, CUpti_Callbac
     CUptiResult first = CUPTI_SUCCESS;
     bool any = false;
     for (uint32_t id = 1; id < GP_CALL_IDS; id++) {
-        if (gp_call_kind(domain, id)->use == GP_CALL_IGNORED)
+        enum gp_call_use use = gp_call_kind(domain, id)->use;
+        if (use < GP_CALL_QUEUES)
             continue;
         /* Some names are of calls that CUDA has since removed, and those may be refused. */
         if (switch_one) {
@@ -36,7 +38,7 @@ static CUptiResult switch_calls(CUpti_SubscriberHandle subscriber, CUpti_Callbac
             any |= !result;
             first = first ? first : result;
         }
-        if (gp_settings.stacks || gp_settings.threads)
+        if (gp_settings.stacks || gp_settings.threads || use >= GP_CALL_BLOCKS)
             gp_cupti.cuptiEnableCallback(on, subscriber, domain, id);
     }
     if (switch_one || driver)
@@ -44,6 +46,23 @@ static CUptiResult switch_calls(CUpti_SubscriberHandle subscriber, CUpti_Callbac
     /* Before 12.6 the runtime's calls come all together or not at all. */
     return (on ? gp_cupti.cuptiActivityEnable
                : gp_cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_RUNTIME);
+}
+
+void gp_selection_lasting(CUpti_SubscriberHandle subscriber, bool on)
+{
+    for (size_t i = 0; i < sizeof lasting / sizeof *lasting; i++)
+        gp_cupti_partial(
+            (on ? gp_cupti.cuptiActivityEnable : gp_cupti.cuptiActivityDisable)(lasting[i]),
+            "some kinds of record");
+    for (uint32_t id = 1; gp_settings.capture == GP_CAPTURE_PROFILER && id < 2 * GP_CALL_IDS;
+         id++) {
+        CUpti_CallbackDomain domain =
+            id < GP_CALL_IDS ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
+        enum gp_call_use use = gp_call_kind(domain, id % GP_CALL_IDS)->use;
+        if (use == GP_CALL_STARTS || use == GP_CALL_STOPS)
+            gp_cupti_partial(gp_cupti.cuptiEnableCallback(on, subscriber, domain, id % GP_CALL_IDS),
+                             "cudaProfilerStart and Stop");
+    }
 }
 
 void gp_selection_off(CUpti_SubscriberHandle subscriber)

@@ -4,7 +4,10 @@
 
 #include "sources/cupti.h"
 
-/* Returns false, having told the user why, if kernels cannot be traced. */
+/* What is needed whether or not capture is on. */
+void gp_selection_lasting(CUpti_SubscriberHandle subscriber, bool on);
+
+/* The rest. Returns false, having told the user why, if kernels cannot be traced. */
 bool gp_selection_on(CUpti_SubscriberHandle subscriber);
 void gp_selection_off(CUpti_SubscriberHandle subscriber);
 

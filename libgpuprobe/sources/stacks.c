@@ -5,9 +5,11 @@
 #include "sources/nvtx_names.h"
 #include "sources/python.h"
 #include "store/clock.h"
+#include "store/pause.h"
 #include "store/queue.h"
 #include "store/writer.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +40,13 @@ struct python_entry {
     } file, function;
 };
 
+/* So does the first launch of each kernel, and the first range of each name: up to so many in a
+ * frame, and again after so many frames, since the ring may overwrite them. */
+enum { NOVELTIES = 128, FRAMES_REMEMBERED = 20 };
+
+_Atomic uint16_t gp_stacks_known[GP_STACKS_KNOWN];
+static atomic_int novelties;
+static atomic_bool tried, ready;
 static int (*backtrace)(void **addresses, int room);
 
 /* Linking libunwind would put its _Unwind_* functions in front of those that C++ needs. */
@@ -56,13 +65,37 @@ static void *open_libunwind(void)
 
 void gp_stacks_start(void)
 {
-    if (!gp_settings.stacks)
+    /* Nobody waits here: the thread that is loading may need a lock of the loader's that we hold.
+     */
+    if (!gp_settings.stacks || atomic_exchange(&tried, true))
         return;
+    int saved_errno = errno;
     gp_python_probe();
     void *library = open_libunwind();
     backtrace = library ? (int (*)(void **, int))dlsym(library, "unw_backtrace") : NULL;
     if (!backtrace)
         gp_post_notice("stacks", false, "no native call sites: libunwind.so.8 was not found.");
+    ready = true;
+    errno = saved_errno;
+}
+
+void gp_stacks_renew(bool wholly)
+{
+    static unsigned frames;
+    novelties = 0;
+    if (wholly || ++frames % FRAMES_REMEMBERED == 0)
+        for (int i = 0; i < GP_STACKS_KNOWN; i++)
+            atomic_store_explicit(&gp_stacks_known[i], 0, memory_order_relaxed);
+}
+
+static bool admit(uint64_t key)
+{
+    if (!ready || gp_paused() ||
+        atomic_load_explicit(&novelties, memory_order_relaxed) >= NOVELTIES)
+        return false;
+    novelties++;
+    atomic_store_explicit(gp_stacks_slot(key), gp_stacks_tag(key), memory_order_relaxed);
+    return true;
 }
 
 static size_t padded(size_t length, size_t width)
@@ -163,6 +196,15 @@ __attribute__((noinline)) static void send(struct message head)
     gp_queue_commit(message);
 }
 
+void gp_stacks_of_range(uint64_t key)
+{
+    if (!admit(key))
+        return;
+    int saved_errno = errno;
+    send((struct message){.time = gp_now()});
+    errno = saved_errno;
+}
+
 void gp_stacks_take(const struct gp_call_kind *kind, const CUpti_CallbackData *call)
 {
     static _Thread_local struct {
@@ -170,7 +212,7 @@ void gp_stacks_take(const struct gp_call_kind *kind, const CUpti_CallbackData *c
         uint32_t correlation, dice;
     } mine;
     /* A runtime call makes a driver call with the same id. */
-    if (!gp_settings.stacks || call->correlationId == mine.correlation)
+    if (!ready || call->correlationId == mine.correlation)
         return;
     mine.correlation = call->correlationId;
 
@@ -183,6 +225,9 @@ void gp_stacks_take(const struct gp_call_kind *kind, const CUpti_CallbackData *c
         wanted = true;
     }
     mine.last_call = now;
+    /* The name is only a key here: CUPTI does not promise that it can be read in every call. */
+    uint64_t key = kind->use == GP_CALL_QUEUES ? gp_stacks_key((uintptr_t)call->symbolName) : 0;
+    wanted |= key && !gp_stacks_knows(key) && admit(key);
     if (!wanted)
         return;
     const uint64_t *arguments = call->functionParams;

@@ -4,6 +4,7 @@
 #include "sources/driver.h"
 #include "sources/library.h"
 #include "store/clock.h"
+#include "store/pause.h"
 #include "store/worker.h"
 #include "store/writer.h"
 
@@ -160,7 +161,9 @@ static void run(void)
         return;
     }
     do {
-        for (uint64_t left = gp_driver_devices(); left; left &= left - 1)
+        /* Between always-on's windows these readings are all that there is. */
+        bool wanted = !gp_paused() || gp_settings.capture == GP_CAPTURE_ALWAYS_ON;
+        for (uint64_t left = wanted ? gp_driver_devices() : 0; left; left &= left - 1)
             read_device((uint32_t)__builtin_ctzll(left));
     } while (gp_worker_sleep(&worker, PERIOD) && gp_writer_running());
 }

@@ -2,6 +2,7 @@
 
 #include "settings.h"
 #include "store/clock.h"
+#include "store/pause.h"
 #include "store/worker.h"
 #include "store/writer.h"
 
@@ -14,6 +15,7 @@
 #include <unistd.h>
 
 #define PERIOD GP_MS
+#define PAUSED_PERIOD (10 * GP_MS)
 #define RESTATE_PERIOD GP_SECOND
 
 enum { FEEDERS = 32, NAME_SLOTS = 512, RENAME_EVERY = 1 << 16 };
@@ -110,14 +112,16 @@ static void run(void)
     uint64_t stated[FEEDERS] = {0};
     /* Each thread costs about 5 µs a look, so with more of them the looks are further apart. */
     for (unsigned count = 0;
-         gp_worker_sleep(&worker, PERIOD * (1 + count / 4)) && gp_writer_running();) {
+         gp_worker_sleep(&worker, gp_paused() ? PAUSED_PERIOD : PERIOD * (1 + count / 4)) &&
+         gp_writer_running();) {
         count = 0;
         for (int i = 0; i < FEEDERS; i++) {
             uint32_t thread = feeders[i];
-            if (!thread)
+            bool paused = gp_paused();
+            if (!thread || (paused && !states[i]))
                 continue;
             count++;
-            const char *state = state_of(thread);
+            const char *state = paused ? NULL : state_of(thread);
             uint64_t now = gp_now();
             if (state != states[i] || now - stated[i] > RESTATE_PERIOD) {
                 gp_post(GP_KIND_thread_state,
@@ -125,7 +129,7 @@ static void run(void)
                 states[i] = state;
                 stated[i] = now;
             }
-            if (!state && (errno == ENOENT || errno == ESRCH))
+            if (!state && !paused && (errno == ENOENT || errno == ESRCH))
                 feeders[i] = 0;
         }
     }

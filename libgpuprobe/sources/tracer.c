@@ -2,11 +2,13 @@
 
 #include "sources/activity.h"
 #include "sources/calls.h"
+#include "sources/capture.h"
 #include "sources/counters.h"
 #include "sources/driver.h"
 #include "sources/selection.h"
 #include "sources/stacks.h"
 #include "sources/threads.h"
+#include "sources/watchdog.h"
 #include "store/clock.h"
 #include "store/worker.h"
 #include "store/writer.h"
@@ -15,11 +17,15 @@
 
 #define FLUSH_PERIOD (200 * GP_MS)
 
+/* How long a host that has faulted is held up, so that it does not abort before that is written. */
+#define FAULT_DEADLINE GP_SECOND
+
 static struct gp_worker worker;
 static CUpti_SubscriberHandle subscriber;
 static void (*announce_context)(void);
 static _Atomic uint64_t new_devices;
-static atomic_bool tracing;
+static atomic_bool tracing, force_is_wanted;
+static struct gp_errand flush;
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
@@ -33,20 +39,36 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     }
 }
 
+static void on_call(CUpti_CallbackDomain domain, const struct gp_call_kind *kind,
+                    const CUpti_CallbackData *call)
+{
+    bool enters = call->callbackSite == CUPTI_API_ENTER;
+    if (kind->use < GP_CALL_QUEUES) {
+        /* The first of these calls may be what starts CUDA, and then its entry is not seen. */
+        if (kind->use != GP_CALL_IGNORED && !enters)
+            gp_capture_set(kind->use == GP_CALL_STARTS);
+    } else if (enters) {
+        gp_threads_feeding();
+        gp_stacks_take(kind, call);
+        gp_watchdog_enter(kind, domain);
+    } else if (gp_watchdog_leave(kind, domain, call)) {
+        uint64_t deadline = gp_now() + FAULT_DEADLINE;
+        gp_tracer_flush(false, deadline);
+        gp_writer_flush(false, deadline);
+    }
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
     (void)unused;
-    const CUpti_CallbackData *call = data;
-    if (!tracing || (domain != CUPTI_CB_DOMAIN_RESOURCE && call->callbackSite != CUPTI_API_ENTER))
+    if (!tracing)
         return;
     int saved_errno = errno;
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
-    } else {
-        gp_threads_feeding();
-        gp_stacks_take(gp_call_kind(domain, id), call);
-    }
+    else
+        on_call(domain, gp_call_kind(domain, id), data);
     errno = saved_errno;
 }
 
@@ -54,6 +76,19 @@ static void switch_off(void)
 {
     tracing = false;
     gp_selection_off(subscriber);
+    gp_selection_lasting(subscriber, false);
+}
+
+static void follow_capture(bool on)
+{
+    if (!tracing)
+        return;
+    if (!on)
+        gp_selection_off(subscriber);
+    else if (!gp_selection_on(subscriber))
+        switch_off();
+    if (on)
+        gp_counters_resume();
 }
 
 static void greet_devices(bool announce)
@@ -67,7 +102,6 @@ static void greet_devices(bool announce)
     }
 }
 
-/* A forced flush gives up the times of every kernel still queued, so it waits for the end. */
 static void run(void)
 {
     while (gp_worker_sleep(&worker, FLUSH_PERIOD)) {
@@ -75,8 +109,13 @@ static void run(void)
             switch_off();
             return;
         }
+        uint64_t ticket = flush.asked;
         greet_devices(true);
-        gp_cupti.cuptiActivityFlushAll(0);
+        /* One flush may only close the buffer that is being filled, and the next deliver it. */
+        for (int i = 0; i < (ticket == flush.done ? 1 : 2); i++)
+            gp_cupti.cuptiActivityFlushAll(0);
+        gp_watchdog_look(atomic_exchange(&force_is_wanted, false));
+        flush.done = ticket;
     }
     greet_devices(false);
     gp_cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
@@ -98,19 +137,27 @@ void gp_tracer_start(void (*context_created)(void))
             "cuptiActivityRegisterCallbacks"))
         return;
     gp_calls_survey();
-    gp_stacks_start();
     tracing = true;
     gp_cupti_partial(gp_cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                                   CUPTI_CBID_RESOURCE_CONTEXT_CREATED),
                      "the devices' limits and counters");
     gp_cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                  CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
-    if (!gp_selection_on(subscriber)) {
-        switch_off();
-    } else if (gp_worker_start(&worker, "gpuprobe-trace", run)) {
+    gp_capture_attach(follow_capture);
+    if (!tracing)
+        return;
+    gp_selection_lasting(subscriber, true);
+    if (gp_worker_start(&worker, "gpuprobe-trace", run)) {
         gp_post_notice("tracing", true, "the GPU is not traced: no thread could be started.");
         switch_off();
     }
+}
+
+bool gp_tracer_flush(bool force, uint64_t deadline)
+{
+    if (force)
+        force_is_wanted = true;
+    return !tracing || gp_worker_await(&worker, &flush, deadline);
 }
 
 void gp_tracer_stop(uint64_t deadline)

@@ -33,16 +33,21 @@ int gp_claim_suffix(char path[PATH_MAX], const char *suffix)
     return 0;
 }
 
+int gp_claim_lift(int fd)
+{
+    int high = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (high < 0)
+        return fd;
+    close(fd);
+    return high;
+}
+
 int gp_claim_open(const char *path, int flags)
 {
     int fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | flags, 0666);
     if (fd < 0)
         return -errno;
-    int high = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
-    if (high >= 0) {
-        close(fd);
-        fd = high;
-    }
+    fd = gp_claim_lift(fd);
     /* This kind of lock is not inherited by a fork. Where a file system has none, go on without. */
     struct flock lock = {.l_type = F_WRLCK};
     if (fcntl(fd, F_SETLK, &lock) && (errno == EAGAIN || errno == EACCES)) {

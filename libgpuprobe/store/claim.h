@@ -14,7 +14,10 @@ int gp_claim_suffix(char path[PATH_MAX], const char *suffix);
  * written, or belongs to `run`, then `path` gains our pid. */
 int gp_claim_path(char path[PATH_MAX], const char *run, uint64_t keep);
 
-/* Opens and locks `path`, on a descriptor high enough to be out of the host's way. Returns it, or
+/* Moves a descriptor high enough to be out of the host's way, if it can. Returns where it is. */
+int gp_claim_lift(int fd);
+
+/* Opens and locks `path`, on such a descriptor. Returns it, or
  * a negative errno: -EBUSY if another process holds the lock. */
 int gp_claim_open(const char *path, int flags);
 

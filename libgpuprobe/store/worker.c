@@ -7,16 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The timed waits of glibc 2.28 know only the wall clock. */
-static struct timespec wall_time_in(uint64_t ns)
-{
-    uint64_t then = gp_clock_read(CLOCK_REALTIME) + ns;
-    return (struct timespec){(time_t)(then / GP_SECOND), (long)(then % GP_SECOND)};
-}
+static atomic_uint alive;
 
 static void *enter(void *worker)
 {
     ((struct gp_worker *)worker)->run();
+    alive--;
     return NULL;
 }
 
@@ -31,6 +27,7 @@ int gp_worker_start(struct gp_worker *worker, const char *name, void (*run)(void
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = pthread_create(&worker->thread, NULL, enter, worker);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    alive += !error;
     if (!error)
         pthread_setname_np(worker->thread, name);
     worker->started = !error;
@@ -40,7 +37,7 @@ int gp_worker_start(struct gp_worker *worker, const char *name, void (*run)(void
 bool gp_worker_sleep(struct gp_worker *worker, uint64_t ns)
 {
     if (!worker->stopping) {
-        struct timespec then = wall_time_in(ns);
+        struct timespec then = gp_wall_time_in(ns);
         sem_timedwait(&worker->bell, &then);
     }
     return !worker->stopping;
@@ -52,9 +49,23 @@ bool gp_worker_is_last(struct gp_worker *worker)
      * own, and one for each thread. */
     struct stat tasks;
     char path[1];
-    return !stat("/proc/self/task", &tasks) && tasks.st_nlink == 4 &&
+    return !stat("/proc/self/task", &tasks) && tasks.st_nlink == 3 + alive &&
            readlink("/proc/self/exe", path, 1) < 0 && errno == ENOENT &&
            atomic_exchange(&worker->started, false);
+}
+
+void gp_workers_forget(void)
+{
+    alive = 0;
+}
+
+bool gp_worker_await(struct gp_worker *worker, struct gp_errand *errand, uint64_t deadline)
+{
+    uint64_t ticket = ++errand->asked;
+    gp_worker_wake(worker);
+    while (errand->done < ticket && worker->started && gp_now() < deadline)
+        usleep(500);
+    return errand->done >= ticket;
 }
 
 void gp_worker_wake(struct gp_worker *worker)
@@ -70,6 +81,6 @@ bool gp_worker_stop(struct gp_worker *worker, uint64_t deadline)
     worker->stopping = true;
     sem_post(&worker->bell);
     uint64_t now = gp_now();
-    struct timespec then = wall_time_in(deadline > now ? deadline - now : 0);
+    struct timespec then = gp_wall_time_in(deadline > now ? deadline - now : 0);
     return pthread_timedjoin_np(worker->thread, NULL, &then) == 0;
 }

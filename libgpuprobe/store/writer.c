@@ -3,6 +3,7 @@
 #include "store/clock.h"
 #include "store/encode.h"
 #include "store/message.h"
+#include "store/pause.h"
 #include "store/queue.h"
 #include "store/worker.h"
 
@@ -23,7 +24,10 @@ static struct {
     struct gp_encoder encoder;
     struct gp_frame frames[2], *frame;
     struct gp_status status;
-    gp_restate *restate;
+    struct gp_writer_hooks hooks;
+    struct gp_errand flush;
+    atomic_bool snapshot_is_wanted;
+    _Atomic uint64_t flushed_frames;
     size_t max_rows, max_text, carried_text;
     bool changed;
     atomic_bool running;
@@ -38,19 +42,25 @@ static void write_frame(void)
 {
     struct gp_frame *frame = writer.frame;
     struct gp_status *status = &writer.status;
+    struct gp_pause pause;
+    while (gp_pause_take(&pause.start, &pause.end, false))
+        gp_frame_add(frame, GP_KIND_pause, &pause);
+    if (gp_pause_take(&pause.start, &pause.end, true))
+        gp_frame_add(frame, GP_KIND_pause, &pause);
     status->closed = gp_now();
     status->lost_by_cupti = gp_losses.by_cupti;
     status->lost_in_queue = gp_losses.in_queue;
     status->lost_in_tables = gp_losses.in_tables;
     status->lost_on_disk = gp_losses.on_disk;
     gp_frame_add(frame, GP_KIND_status, status);
+    uint64_t first = frame->first && frame->first < status->opened ? frame->first : status->opened;
+    uint64_t last = frame->last > status->closed ? frame->last : status->closed;
     status->opened = status->closed;
 
     const struct gp_bytes *packed = &writer.encoder.packed;
-    int error =
-        gp_encode_frame(&writer.encoder, frame)
-            ? gp_ring_append(&writer.ring, packed->data, packed->size, frame->first, frame->last)
-            : -ENOMEM;
+    int error = gp_encode_frame(&writer.encoder, frame)
+                    ? gp_ring_append(&writer.ring, packed->data, packed->size, first, last)
+                    : -ENOMEM;
     if (error == -EMSGSIZE || error == -ENOMEM) {
         gp_losses.on_disk += frame->added;
     } else if (error) {
@@ -67,7 +77,7 @@ static void next_frame(void)
     struct gp_frame *previous = writer.frame;
     writer.frame = &writer.frames[previous == &writer.frames[0]];
     gp_frame_follow(writer.frame, previous);
-    writer.restate(writer.frame, previous);
+    writer.hooks.restate(writer.frame, previous);
     writer.frame->added = 0;
     writer.carried_text = writer.frame->texts.content.size;
     writer.changed = false;
@@ -82,12 +92,38 @@ struct gp_frame *gp_writer_frame(void)
     return writer.frame;
 }
 
+/* Returns the bytes that it took from the queue. */
+static size_t gather(void)
+{
+    size_t drained = gp_queue_drain();
+    for (struct gp_pause pause; gp_pause_take(&pause.start, &pause.end, false);)
+        gp_frame_add(gp_writer_frame(), GP_KIND_pause, &pause);
+    writer.hooks.gathered();
+    return drained;
+}
+
+static void flush(uint64_t ticket)
+{
+    writer.status.snapshot = atomic_exchange(&writer.snapshot_is_wanted, false);
+    next_frame();
+    writer.flushed_frames = writer.running ? writer.ring.number : 0;
+    /* Another frame must follow, or a kill would leave the trace itself looking whole. */
+    if (writer.status.snapshot) {
+        writer.status.snapshot = 0;
+        next_frame();
+    }
+    writer.flush.done = ticket;
+}
+
 static void run(void)
 {
     for (size_t drained = 0, idle_polls = 0;
          gp_worker_sleep(&writer.worker, drained > BUSY_BYTES ? BUSY_POLL : IDLE_POLL);) {
         writer.status.clock_steps = gp_clock_check();
-        drained = gp_queue_drain();
+        uint64_t ticket = writer.flush.asked;
+        drained = gather();
+        if (ticket != writer.flush.done)
+            flush(ticket);
         /* The first frame goes out at once, so that even an early kill leaves a trace. */
         if (writer.changed &&
             (!writer.ring.number || gp_now() - writer.status.opened >= FRAME_PERIOD))
@@ -95,7 +131,7 @@ static void run(void)
         if (!drained && ++idle_polls % LOOK_AROUND == 0 && gp_worker_is_last(&writer.worker))
             break;
     }
-    gp_queue_drain();
+    gather();
     writer.status.clean_end = 1;
     if (writer.running)
         write_frame();
@@ -103,20 +139,27 @@ static void run(void)
     gp_ring_close(&writer.ring);
 }
 
-int gp_writer_start(const struct gp_ring *ring, gp_restate *restate)
+int gp_writer_start(const struct gp_ring *ring, struct gp_writer_hooks hooks, uint64_t time)
 {
     writer.ring = *ring;
-    writer.restate = restate;
+    writer.hooks = hooks;
     writer.frame = &writer.frames[0];
     /* A small ring needs small frames, or one wrap would take most of what it holds. */
     writer.max_rows = at_most(ring->capacity / 128, FRAME_ROWS);
     writer.max_text = at_most(ring->capacity / 8, FRAME_TEXT);
-    writer.status.started = writer.status.opened = gp_now();
+    writer.status.started = writer.status.opened = time;
     writer.running = true;
     int error = gp_worker_start(&writer.worker, "gpuprobe-write", run);
     if (error)
         writer.running = false;
     return error;
+}
+
+uint64_t gp_writer_flush(bool snapshot, uint64_t deadline)
+{
+    if (snapshot)
+        writer.snapshot_is_wanted = true;
+    return gp_worker_await(&writer.worker, &writer.flush, deadline) ? writer.flushed_frames : 0;
 }
 
 void gp_writer_stop(uint64_t deadline)

@@ -8,8 +8,18 @@
 /* Called on the writer thread as a frame begins, to repeat what must outlive `previous`. */
 typedef void gp_restate(struct gp_frame *frame, const struct gp_frame *previous);
 
-/* Takes over the ring. The queue must be open. Returns 0 or a negative errno. */
-int gp_writer_start(const struct gp_ring *ring, gp_restate *restate);
+struct gp_writer_hooks {
+    gp_restate *restate;
+    void (*gathered)(void); /* on the writer thread, each time that it has drained the queue */
+};
+
+/* Takes over the ring, for a trace that began at `time`. The queue must be open. Returns 0 or a
+ * negative errno. */
+int gp_writer_start(const struct gp_ring *ring, struct gp_writer_hooks hooks, uint64_t time);
+
+/* Any other thread: has all that was sent so far written. Returns how many frames have then been,
+ * or 0 if that fails or `deadline` comes first. */
+uint64_t gp_writer_flush(bool snapshot, uint64_t deadline);
 
 /* Writes what is left and marks the end as clean, unless `deadline` comes first. */
 void gp_writer_stop(uint64_t deadline);

@@ -1,8 +1,10 @@
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 from programs import BUILD, GPUPROBE, LIBRARY, ROOT
@@ -18,7 +20,15 @@ LAUNCHER_VARIABLES = (
     "SLURM_",
     "COLUMNS",
     "NO_COLOR",
+    "GITHUB_SHA",
+    "CI_COMMIT_SHA",
 )
+QUIET = {
+    "LD_PRELOAD": LIBRARY,
+    "GPUPROBE_COUNTERS": "off",
+    "GPUPROBE_THREADS": "off",
+    "GPUPROBE_TELEMETRY": "off",
+}
 
 
 class Shell:
@@ -72,13 +82,20 @@ class Shell:
 
     def python(self, source, **variables):
         """Records a script. The samplers are off unless asked for, since its times are made up."""
-        quiet = {
-            "LD_PRELOAD": LIBRARY,
-            "GPUPROBE_COUNTERS": "off",
-            "GPUPROBE_THREADS": "off",
-            "GPUPROBE_TELEMETRY": "off",
-        }
-        return self.run(sys.executable, self.script(source), **(quiet | variables))
+        return self.run(sys.executable, self.script(source), **(QUIET | variables))
+
+    @contextlib.contextmanager
+    def job(self, source, **variables):
+        """A script that is recorded while the test goes on, and killed afterwards."""
+        with self.start(sys.executable, self.script(source), **(QUIET | variables)) as process:
+            try:
+                assert process.stdout.readline() == "ready\n", process.stderr.read()
+                yield process
+            finally:
+                process.kill()
+
+    def ctl(self, *arguments, **variables):
+        return self.run(GPUPROBE, "ctl", *arguments, **variables)
 
     def dump(self, *arguments, **variables):
         return self.run(GPUPROBE.with_name("gpuprobe-dump"), *arguments, **variables)
@@ -97,6 +114,29 @@ class Shell:
 @pytest.fixture
 def shell(tmp_path):
     return Shell(tmp_path)
+
+
+def tell(job, line):
+    """Has a job that is in `converse` do something, and returns its answer."""
+    job.stdin.write(line + "\n")
+    job.stdin.flush()
+    return job.stdout.readline().strip()
+
+
+def eventually(look):
+    """The first true thing that `look` returns."""
+    deadline = time.monotonic() + 50
+    while not (found := look()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return found
+
+
+def counts(report):
+    found = {}
+    for kernel in report["kernels"]:
+        found[kernel["name"]] = found.get(kernel["name"], 0) + kernel["count"]
+    return found
 
 
 def by_name(rows):

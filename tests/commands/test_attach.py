@@ -72,7 +72,13 @@ def test_another_profilers_variable_is_left_alone(shell):
 def test_the_library_exports_and_needs_next_to_nothing(shell):
     assert shell.run(
         "nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY
-    ).out.split() == ["InitializeInjection", "InitializeInjectionNvtx2"]
+    ).out.split() == [
+        "InitializeInjection",
+        "InitializeInjectionNvtx2",
+        "gpuprobe_flush",
+        "gpuprobe_start",
+        "gpuprobe_stop",
+    ]
     needed = [
         line.split()[1]
         for line in shell.run("objdump", "-p", LIBRARY).out.splitlines()

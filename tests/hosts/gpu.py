@@ -3,6 +3,7 @@ Times are microseconds from when the GPU was started."""
 
 import contextlib
 import ctypes
+import sys
 import time
 from ctypes import c_char_p, c_int, c_uint8, c_uint32, c_uint64
 
@@ -19,6 +20,18 @@ def span(name):
     nvtx.nvtxRangePushA(name.encode() if isinstance(name, str) else name)
     yield
     nvtx.nvtxRangePop()
+
+
+def recorder():
+    return ctypes.CDLL(None)  # it is preloaded
+
+
+def converse(**actions):
+    """Does the action that each line of input names, and answers with a line."""
+    print("ready", flush=True)
+    for line in sys.stdin:
+        word, *arguments = line.split()
+        print(actions[word](*arguments), flush=True)
 
 
 class Gpu:
@@ -47,6 +60,9 @@ class Gpu:
         ]
         self.cupti.standin_memory.argtypes = [c_uint32, c_int, c_uint64, c_uint64, c_uint64]
         self.cupti.standin_overhead.argtypes = [c_uint32, c_uint64, c_uint64]
+        self.cupti.standin_call.restype = self.cupti.standin_enter.restype = c_uint32
+        self.cupti.standin_enter.argtypes = [c_char_p, c_uint64, c_char_p]
+        self.cupti.standin_leave.argtypes = [c_char_p, c_uint32, c_uint64, c_uint64, c_uint32]
         self.driver.standin_start()
         self.origin = time.time_ns()
 
@@ -67,6 +83,27 @@ class Gpu:
         self.cupti.standin_kernel(
             launch, name, self.at(start), self.at(end), stream, device, blocks, shared
         )
+
+    def run(self, name=b"kernel", stream=7):
+        """A kernel that is launched now and takes next to no time."""
+        launch = self.launch(name)
+        start = self.now()
+        self.kernel(start, start + 1, name, launch, stream)
+
+    def launch(self, name):
+        start, launch = time.time_ns(), self.cupti.standin_enter(b"cudaLaunchKernel", 0, name)
+        self.cupti.standin_leave(b"cudaLaunchKernel", launch, start, time.time_ns(), 0)
+        return launch
+
+    def unfinished(self, name, launch=None):
+        self.cupti.standin_hold(0)
+        self.cupti.standin_kernel(launch or self.launch(name), name, 0, 0, 7, 0, 1, 0)
+
+    def wait(self, until, name=b"cudaDeviceSynchronize", result=0):
+        """Stays in a call while `until()` runs. CUPTI's own record of it is lost."""
+        call = self.cupti.standin_enter(name, 0, None)
+        until()
+        self.cupti.standin_leave(name, call, 0, 0, result)
 
     def copy(self, start, end, kind, memory, size, stream=7):
         launch = self.call("cudaMemcpyAsync", start - 5, start - 1)

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { BATCH = 1000, CALLS = 10 };
+enum { BATCH = 1000, CALLS = 12 };
 
 static const char *const calls[CALLS] = {NULL,
                                          "cudaLaunchKernel_v7000",
@@ -21,7 +21,9 @@ static const char *const calls[CALLS] = {NULL,
                                          "cudaFree_v3020",
                                          "cudaGraphLaunch_v10000",
                                          "cudaGetDevice_v3020",
-                                         "cudaStreamSynchronize_ptsz_v7000"};
+                                         "cudaStreamSynchronize_ptsz_v7000",
+                                         "cudaProfilerStart_v4000",
+                                         "cudaProfilerStop_v4000"};
 
 union record {
     CUpti_ActivityKind kind;
@@ -37,7 +39,9 @@ union record {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static union record pending[BATCH];
-static size_t pending_count, aged;
+static size_t pending_count, aged, buffer_size;
+static uint8_t *buffer; /* asked for with the first record, as CUPTI does */
+static bool held;
 static atomic_bool kind_on[CUPTI_ACTIVITY_KIND_COUNT], call_on[CALLS], callback_on[CALLS],
     resource_on;
 static atomic_uint correlations, dropped;
@@ -58,18 +62,18 @@ int standin_failure(const char *function)
 /* With the lock held. The oldest `count` go, newest first. */
 static void deliver(size_t count)
 {
-    uint8_t *buffer;
-    size_t size, most;
     if (!count)
         return;
-    request(&buffer, &size, &most);
-    if (size < count * sizeof *pending)
+    if (buffer_size < count * sizeof *pending)
         abort();
     for (size_t i = 0; i < count; i++)
         memcpy(buffer + i * sizeof *pending, &pending[count - 1 - i], sizeof *pending);
-    complete(NULL, 0, buffer, size, count * sizeof *pending);
+    complete(NULL, 0, buffer, buffer_size, count * sizeof *pending);
     memmove(pending, pending + count, (pending_count -= count) * sizeof *pending);
     aged = 0;
+    held = false;
+    if (pending_count)
+        request(&buffer, &buffer_size, &(size_t){0});
 }
 
 static void emit(union record record, bool enabled)
@@ -77,6 +81,8 @@ static void emit(union record record, bool enabled)
     if (!enabled && !kind_on[record.kind])
         return;
     pthread_mutex_lock(&lock);
+    if (!pending_count)
+        request(&buffer, &buffer_size, &(size_t){0});
     pending[pending_count++] = record;
     if (pending_count == BATCH)
         deliver(BATCH);
@@ -88,34 +94,17 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     MAY_FAIL();
     pthread_mutex_lock(&lock);
-    deliver(flag ? pending_count : aged);
+    deliver(flag ? pending_count : held ? 0 : aged);
     aged = pending_count;
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, CUpti_Activity **record)
+CUptiResult cuptiActivityGetNextRecord(uint8_t *full, size_t used, CUpti_Activity **record)
 {
-    uint8_t *next = *record ? (uint8_t *)*record + sizeof *pending : buffer;
+    uint8_t *next = *record ? (uint8_t *)*record + sizeof *pending : full;
     *record = (CUpti_Activity *)next;
-    return next < buffer + used ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
-}
-
-uint32_t standin_call(const char *name, uint64_t start, uint64_t end, uint32_t result,
-                      uint64_t bytes)
-{
-    uint32_t id = 1, correlation = ++correlations;
-    while (strncmp(calls[id], name, strlen(name)) != 0 || calls[id][strlen(name)] != '_')
-        id++;
-    uint64_t arguments[] = {0, bytes};
-    CUpti_CallbackData data = {.functionParams = arguments, .correlationId = correlation};
-    for (data.callbackSite = CUPTI_API_ENTER;
-         callback_on[id] && data.callbackSite <= CUPTI_API_EXIT; data.callbackSite++)
-        callback(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id, &data);
-    emit((union record){.call = {CUPTI_ACTIVITY_KIND_RUNTIME, id, start, end, 0,
-                                 (uint32_t)syscall(SYS_gettid), correlation, result}},
-         call_on[id]);
-    return correlation;
+    return next < full + used ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
 
 /* CUPTI keeps the names of kernels for good. */
@@ -130,6 +119,47 @@ static const char *kept(const char *name)
         names[at] = strdup(name);
     pthread_mutex_unlock(&lock);
     return names[at];
+}
+
+static uint32_t id_of(const char *name)
+{
+    uint32_t id = 1;
+    while (strncmp(calls[id], name, strlen(name)) != 0 || calls[id][strlen(name)] != '_')
+        id++;
+    return id;
+}
+
+uint32_t standin_enter(const char *name, uint64_t bytes, const char *symbol)
+{
+    uint32_t id = id_of(name), correlation = ++correlations;
+    uint64_t arguments[] = {0, bytes};
+    if (callback_on[id])
+        callback(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id,
+                 &(CUpti_CallbackData){CUPTI_API_ENTER, .functionParams = arguments,
+                                       .symbolName = symbol ? kept(symbol) : NULL,
+                                       .correlationId = correlation});
+    return correlation;
+}
+
+void standin_leave(const char *name, uint32_t correlation, uint64_t start, uint64_t end,
+                   uint32_t result)
+{
+    uint32_t id = id_of(name);
+    if (callback_on[id])
+        callback(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id,
+                 &(CUpti_CallbackData){CUPTI_API_EXIT, .functionReturnValue = &result,
+                                       .correlationId = correlation});
+    emit((union record){.call = {CUPTI_ACTIVITY_KIND_RUNTIME, id, start, end, 0,
+                                 (uint32_t)syscall(SYS_gettid), correlation, result}},
+         call_on[id]);
+}
+
+uint32_t standin_call(const char *name, uint64_t start, uint64_t end, uint32_t result,
+                      uint64_t bytes)
+{
+    uint32_t correlation = standin_enter(name, bytes, NULL);
+    standin_leave(name, correlation, start, end, result);
+    return correlation;
 }
 
 #define TIMED \
@@ -180,6 +210,29 @@ void standin_overhead(uint32_t kind, uint64_t start, uint64_t end)
                                      start,
                                      end}},
          false);
+}
+
+void standin_hold(int faulted)
+{
+    pthread_mutex_lock(&lock);
+    held = true;
+    for (size_t i = 0; faulted && i < pending_count; i++)
+        if (pending[i].kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            pending[i].kernel.start = pending[i].kernel.end = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+int standin_tracing(void)
+{
+    int count = kind_on[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
+    for (int id = 1; id < CALLS; id++)
+        count += call_on[id] + (callback_on[id] && !strstr(calls[id], "Profiler"));
+    return count;
+}
+
+void standin_correlate_from(uint32_t id)
+{
+    correlations = id - 1;
 }
 
 void standin_drop(uint32_t count)
@@ -240,6 +293,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
                            void *data)
 {
     MAY_FAIL();
+    if (callback)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     callback = function;
     return CUPTI_SUCCESS;
 }

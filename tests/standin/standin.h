@@ -19,6 +19,20 @@ void standin_start(void);
 uint32_t standin_call(const char *name, uint64_t start, uint64_t end, uint32_t result,
                       uint64_t bytes);
 
+/* The two halves of that. `symbol` is the kernel that a launch is of, or NULL. */
+uint32_t standin_enter(const char *name, uint64_t bytes, const char *symbol);
+void standin_leave(const char *name, uint32_t correlation, uint64_t start, uint64_t end,
+                   uint32_t result);
+
+/* As behind an unfinished kernel, only a forced flush now delivers. A fault takes all kernels'
+ * times. */
+void standin_hold(int faulted);
+
+/* How many of the things that slow a launch are switched on. */
+int standin_tracing(void);
+
+void standin_correlate_from(uint32_t id);
+
 void standin_kernel(uint32_t correlation, const char *name, uint64_t start, uint64_t end,
                     uint32_t stream, uint32_t device, int blocks, int shared);
 

@@ -164,10 +164,12 @@ static void take_pause(struct outline *outline, const struct gp_pause *pause)
     if (!ns)
         return;
     outline->process->paused_ns += ns;
-    outline->process->pauses++;
+    /* A long pause comes in pieces. */
+    bool fresh = !outline->process->pauses || pause->start > outline->captured_since;
+    outline->process->pauses += fresh;
     note_capture(outline, pause->start);
     outline->captured_since = pause->end;
-    gp_rhythm_pause(outline->rhythm, ns);
+    gp_rhythm_pause(outline->rhythm, ns, fresh);
 }
 
 static void take(void *context, enum gp_kind kind, const void *record)

@@ -81,9 +81,9 @@ static void strike(const struct gp_rhythm *rhythm, struct beat *beat, uint64_t t
     beat->paused_at_last = rhythm->paused_ns;
 }
 
-void gp_rhythm_pause(struct gp_rhythm *rhythm, uint64_t ns)
+void gp_rhythm_pause(struct gp_rhythm *rhythm, uint64_t ns, bool fresh)
 {
-    rhythm->pauses++;
+    rhythm->pauses += fresh;
     rhythm->paused_ns += ns;
 }
 

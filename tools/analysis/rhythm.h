@@ -14,7 +14,7 @@ struct gp_rhythm *gp_rhythm_new(struct gp_catalog *catalog);
 void gp_rhythm_kernel(struct gp_rhythm *rhythm, const struct gp_kernel *kernel,
                       const struct gp_shape *shape);
 void gp_rhythm_range(struct gp_rhythm *rhythm, const struct gp_nvtx *event);
-void gp_rhythm_pause(struct gp_rhythm *rhythm, uint64_t ns);
+void gp_rhythm_pause(struct gp_rhythm *rhythm, uint64_t ns, bool fresh);
 
 /* The same for ranges whose names differ only in their numbers, as "step 1" and "step 2" do. */
 uint64_t gp_step_key(const char *name);

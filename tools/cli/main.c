@@ -12,6 +12,7 @@ static const struct command {
     {"run", "record a command, and print the report when it ends", gp_command_run},
     {"dump", "report on traces; gpuprobe-dump is the same", gp_command_dump},
     {"diff", "compare two runs, and tell a change from noise", gp_command_diff},
+    {"ctl", "start, stop or take a snapshot of the capture in a running job", gp_command_ctl},
     {"occupancy", "work out what a change to a launch does to its occupancy", gp_command_occupancy},
     {"doctor", "check that this machine can record, and give the cure if not", gp_command_doctor},
 };

@@ -14,7 +14,7 @@ typedef GP_LIST(struct gp_frame_place) places;
 
 struct ring {
     places places;
-    uint64_t missing;
+    uint64_t start, missing;
     bool restates_memory;
 };
 
@@ -112,9 +112,10 @@ static bool open_ring(struct gp_input *input, int fd)
     ring->restates_memory =
         pread(fd, schema, sizeof schema - 1, sizeof header) > 0 && strstr(schema, " held ");
     uint64_t start = (sizeof header.skip + header.skip.length) / GP_ALIGNMENT * GP_ALIGNMENT;
+    ring->start = start <= input->bytes ? start : sizeof header;
     for (int attempt = 0; attempt < SCAN_ATTEMPTS && (!attempt || ring->missing); attempt++) {
         input->bytes = (uint64_t)lseek(fd, 0, SEEK_END);
-        uint64_t torn = scan(ring, fd, start <= input->bytes ? start : sizeof header, input->bytes);
+        uint64_t torn = scan(ring, fd, ring->start, input->bytes);
         uint64_t holes = find_holes(ring);
         ring->missing = GP_MAX(torn, holes);
     }
@@ -207,6 +208,38 @@ static bool read_ring(struct gp_input *input, struct gp_catalog *catalog, uint64
     close(fd);
     input->damaged = GP_MAX(input->damaged, damaged);
     return true;
+}
+
+static bool copy_span(int fd, uint64_t from, size_t size, const struct gp_label *label, FILE *out)
+{
+    char *bytes = gp_allocate(size, 1);
+    struct gp_label now;
+    /* The label is read again afterwards, in case the writer has overtaken us. */
+    bool whole = pread(fd, bytes, size, (off_t)from) == (ssize_t)size &&
+                 (!label || (pread(fd, &now, sizeof now, (off_t)from) == sizeof now &&
+                             !memcmp(&now, label, sizeof now)));
+    if (whole)
+        fwrite(bytes, 1, size, out);
+    free(bytes);
+    return whole;
+}
+
+bool gp_ring_copy(const struct gp_input *input, uint64_t frames, FILE *out)
+{
+    const struct ring *ring = input->state;
+    int fd = open(input->path, O_RDONLY | O_CLOEXEC);
+    bool ok = fd >= 0 && copy_span(fd, 0, ring->start, NULL, out), any = false;
+    GP_EACH (place, ring->places)
+        if (ok && place->label.number < frames)
+            any |=
+                copy_span(fd, place->offset - sizeof place->label.skip - place->label.skip.length,
+                          gp_label_extent(&place->label), &place->label, out);
+    if (!any)
+        gp_error("%s: %s.", input->path,
+                 ok ? "the ring was overwritten before it could be copied" : strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return any;
 }
 
 static void close_ring(struct gp_input *input)

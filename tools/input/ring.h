@@ -4,6 +4,12 @@
 
 #include "input/input.h"
 
+#include <stdio.h>
+
 extern const struct gp_input_format gp_ring_format;
+
+/* Writes what survives of the first `frames` frames as a trace of its own, oldest first. Says why
+ * and returns false if the input cannot be read. */
+bool gp_ring_copy(const struct gp_input *input, uint64_t frames, FILE *out);
 
 #endif

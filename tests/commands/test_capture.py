@@ -1,0 +1,263 @@
+"""Capturing only what is wanted, and controlling that from outside."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from programs import GPUPROBE, LIBRARY, ROOT
+from shell import FIXTURES, QUIET, by_name, caveats, counts, eventually, tell
+
+OBEDIENT = """
+gpu = Gpu()
+def work(name, count=10):
+    with span(name):
+        for _ in range(int(count)):
+            gpu.run(name.encode())
+converse(work=work, tracing=gpu.cupti.standin_tracing)
+"""
+
+
+def test_a_delay_and_a_duration(shell):
+    shell.python(
+        """
+        gpu = Gpu()
+        for name, until in [(b"early", True), (b"wanted", False)]:
+            gpu.run(name)
+            while bool(gpu.cupti.standin_tracing()) != until:
+                time.sleep(0.005)
+            time.sleep(0.05)
+        gpu.run(b"late")
+        """,
+        GPUPROBE_DELAY="2s",
+        GPUPROBE_DURATION="1s",
+    )
+    assert counts(shell.report()) == {"wanted": 1}
+    first, second = (pause for pause in joined(shell.records("pause")))
+    assert first[1] - first[0] >= 2e9 and second[0] - first[1] >= 1e9
+
+
+def joined(pauses):
+    whole = []
+    for pause in pauses:
+        if whole and whole[-1][1] == pause["start"]:
+            whole[-1][1] = pause["end"]
+        else:
+            whole.append([pause["start"], pause["end"]])
+    return whole
+
+
+@pytest.mark.parametrize(
+    ("capture", "expected"),
+    [("profiler", {"in": 2}), ("all", {"out": 3, "in": 2})],
+)
+def test_cuda_profiler_start_and_stop(shell, capture, expected):
+    shell.python(
+        """
+        gpu = Gpu()
+        for _ in range(2):
+            gpu.run(b"out")
+            gpu.call("cudaProfilerStart", gpu.now(), gpu.now())
+            gpu.run(b"in")
+            gpu.call("cudaProfilerStop", gpu.now(), gpu.now())
+        gpu.run(b"out")
+        """,
+        GPUPROBE_CAPTURE=capture,
+    )
+    assert counts(shell.report()) == expected
+
+
+STEPS = """
+gpu = Gpu()
+with span("train"):
+    for step in range(10):
+        if os.environ.get("STARTED"):
+            started = nvtx.nvtxRangeStartA(b"step")
+            gpu.run(b"k%d" % step)
+            nvtx.nvtxRangeEnd(started)
+            continue
+        with span("step"), span("inner"):
+            gpu.run(b"k%d" % step)
+"""
+
+
+@pytest.mark.parametrize("started", ["", "1"])
+def test_a_named_range_with_a_skip_and_a_count_keeps_the_ranges_round_it(shell, started):
+    shell.python(
+        STEPS, GPUPROBE_RANGE="step", GPUPROBE_RANGE_SKIP=3, GPUPROBE_RANGE_COUNT=4, STARTED=started
+    )
+    report = shell.report()
+    assert sorted(counts(report)) == ["k3", "k4", "k5", "k6"]
+    step = by_name(report["regions"])["step"]
+    assert (step["path"], step["count"], step["operations"]) == ("train/step", 4, 4)
+    assert report["trust"]["unmatched_pops"] == report["trust"]["unended_ranges"] == 0
+
+
+def test_a_range_that_never_comes_is_said(shell):
+    assert "GPUPROBE_RANGE=stpe captured nothing" in shell.python(STEPS, GPUPROBE_RANGE="stpe").err
+    report = shell.report()
+    assert report["verdict"]["class"] == "unknown" and not report["regions"]
+
+
+def test_time_that_was_not_observed_is_never_idle(shell):
+    shell.python(
+        """
+        gpu = Gpu()
+        with span("outer"):
+            for window in range(3):
+                recorder().gpuprobe_start()
+                start = gpu.now()
+                for at in range(10, 10_000, 100):
+                    gpu.kernel(start + at, start + at + 99)
+                time.sleep(0.011)
+                recorder().gpuprobe_stop()
+                with span("unseen"):
+                    time.sleep(0.3)
+        """,
+        GPUPROBE_CAPTURE="paused",
+    )
+    report = shell.report()
+    (device,) = report["devices"]
+    assert device["split_ns"]["unobserved"] > 0.59e9
+    assert sum(device["split_ns"].values()) == device["span_ns"]
+    assert report["steady"]["busy"] > 0.98 and report["findings"] == []
+    assert "not scaled up" in caveats(report) and report["trust"]["captured_share"] < 0.5
+    (outer,) = report["regions"]
+    assert outer["own_ns"] <= outer["total_ns"] - 0.9e9
+    assert "? not observed" in shell.dump("--view", "timeline").out
+
+
+def test_memory_allocated_before_the_capture_counts(shell):
+    shell.python(
+        """
+        gpu = Gpu()
+        gpu.memory(gpu.now(), 4096, 1 << 30)
+        recorder().gpuprobe_start()
+        gpu.run()
+        """,
+        GPUPROBE_CAPTURE="paused",
+    )
+    assert shell.report()["devices"][0]["memory"]["peak_bytes"] == 1 << 30
+
+
+def test_always_on_takes_windows_and_leaves_the_counters_alone(shell):
+    script = """
+        gpu = Gpu()
+        changes, before = 0, True
+        while changes < 8:
+            gpu.run()
+            time.sleep(0.001)
+            now = bool(gpu.cupti.standin_tracing())
+            changes, before = changes + (now != before), now
+        """
+    shell.python(
+        script,
+        GPUPROBE_CAPTURE="always-on",
+        GPUPROBE_WINDOW="30ms",
+        GPUPROBE_PERIOD="0.3s",
+        GPUPROBE_COUNTERS="",
+        STANDIN_LOG="counters.log",
+    )
+    report = shell.report()
+    assert len(joined(shell.records("pause"))) >= 4 and report["kernels"]
+    assert "always-on mode unless you set it" in caveats(report)
+    assert not (shell.folder / "counters.log").exists()
+
+
+@pytest.mark.parametrize(
+    ("variables", "word"),
+    [
+        ({"GPUPROBE_CAPTURE": "on"}, "all|paused|profiler|always-on"),
+        ({"GPUPROBE_DELAY": "soon"}, "GPUPROBE_DELAY=soon"),
+        ({"GPUPROBE_CAPTURE": "always-on", "GPUPROBE_WINDOW": "1min"}, "shorter than"),
+        ({"GPUPROBE_RANGE": "step", "GPUPROBE_DELAY": "1s"}, "ignored"),
+    ],
+)
+def test_settings_that_make_no_sense_get_one_message(shell, variables, word):
+    (line,) = shell.python(STEPS, **variables).err.splitlines()
+    assert word in line and shell.report()["kernels"]
+
+
+@pytest.mark.parametrize("compiler", [["cc", "-std=c99", "-pedantic"], ["c++", "-xc++"]])
+def test_the_c_api_needs_no_linking_and_does_nothing_unrecorded(shell, compiler):
+    flags = ["-Wall", "-Werror", f"-I{ROOT}/include", f"-L{FIXTURES}"]
+    shell.run(*compiler, ROOT / "tests/hosts/api.c", *flags, "-lnvtx", "-ldl", "-oapi")
+    assert shell.run("./api").out.split() == ["-19"] * 3 and not shell.traces()
+    done = shell.run(GPUPROBE, "run", "--capture", "paused", "--", "./api")
+    assert done.out.split() == ["0"] * 3
+    assert [region["name"] for region in shell.report()["regions"]] == ["wanted"]
+
+
+def test_ctl_starts_and_stops_a_job_that_began_paused(shell):
+    with shell.job(OBEDIENT, GPUPROBE_CAPTURE="paused") as job:
+        assert "paused" in shell.ctl(job.pid, "status").out
+        tell(job, "work before")
+        assert tell(job, "tracing") == "0"
+        assert "capturing" in shell.ctl(job.pid, "start").out
+        tell(job, "work during")
+        shell.ctl(job.pid, "stop")
+        assert tell(job, "tracing") == "0"
+        tell(job, "work after")
+        links = [os.readlink(entry) for entry in os.scandir(f"/proc/{job.pid}/fd")]
+        assert not any(link.startswith("socket:") for link in links)
+        job.communicate()
+    report = shell.report()
+    assert counts(report) == {"during": 10} and list(by_name(report["regions"])) == ["during"]
+
+
+def test_a_snapshot_is_whole_and_stays_as_it_was(shell):
+    with shell.job(OBEDIENT) as job:
+        tell(job, "work first 25")
+        path = shell.ctl(job.pid, "snapshot").out.split()[-1]
+        tell(job, "work second")
+        assert "exists" in shell.ctl(job.pid, "snapshot", "-o", path, status=2).err
+        eventually(lambda: "second" in counts(shell.report()))
+    report = shell.report(path)
+    assert counts(report) == {"first": 25}
+    assert report["trust"]["clean_end"] and report["trust"]["snapshot"]
+    subprocess.run(["zstd", "-qt", path], check=True)
+    assert not shell.report(".")["trust"]["clean_end"]
+
+
+def test_ctl_reaches_the_ranks_under_a_launcher(shell):
+    script = shell.script(OBEDIENT)
+    launch = (
+        f"for r in 0 1; do (sleep 60 | RANK=$r WORLD_SIZE=2 {sys.executable} {script}) & done; wait"
+    )
+    with shell.start("setsid", "sh", "-c", launch, **QUIET) as launcher:
+        try:
+            assert [launcher.stdout.read(6) for _ in range(2)]
+            eventually(lambda: len(shell.ctl(launcher.pid, "status").out.splitlines()) == 2)
+            shell.ctl(launcher.pid, "snapshot", "-o", "kept")
+        finally:
+            os.killpg(launcher.pid, 9)
+    assert [rank["rank"] for rank in shell.report("kept")["ranks"]] == [0, 1]
+
+
+def test_ctl_says_what_is_wrong(shell):
+    assert (
+        "is being recorded" in shell.run("sh", "-c", f"exec {GPUPROBE} ctl $$ start", status=2).err
+    )
+    assert "no process 2147483646" in shell.ctl(2**31 - 2, "start", status=2).err
+    assert "start, stop, snapshot" in shell.ctl(os.getpid(), "go", status=2).err
+    assert "no process id" in shell.ctl("start", 12, status=2).err
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_only_the_owner_can_control_a_job(shell):
+    with shell.job(OBEDIENT) as job, open(GPUPROBE, "rb") as tool:
+        done = subprocess.run(
+            [f"/proc/self/fd/{tool.fileno()}", "ctl", str(job.pid), "stop"],
+            pass_fds=[tool.fileno()],
+            user=65534,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 2 and "Only its owner" in done.stderr
+        assert tell(job, "tracing") != "0"
+
+
+def test_ctl_works_after_the_host_has_closed_every_descriptor(shell):
+    script = "gpu = Gpu(); os.closerange(3, 4096); gpu.run(); converse()"
+    with shell.job(script, LD_PRELOAD=LIBRARY) as job:
+        eventually(lambda: "paused" in shell.ctl(job.pid, "stop", status=None).out)
