@@ -15,6 +15,10 @@ $(BUILD)/bench/libbare_cupti.so: bench/bare_cupti.c $(BUILD)/obj/recorder.a
 	@mkdir -p $(@D)
 	$(CC) $(LIB_FLAGS) $(CFLAGS) $(LIB_LINK) $^ $(LIB_LIBS) -o $@
 
+$(BUILD)/bench/generate: bench/generate.c $(BUILD)/obj/recorder.a
+	@mkdir -p $(@D)
+	$(CC) $(LIB_FLAGS) $(CFLAGS) $^ $(LIB_LIBS) -o $@
+
 bench-gpu: $(GPU_NEEDS)
 	$(GPU_ENV) $(PYTHON) bench/overhead.py $(ARGS)
 

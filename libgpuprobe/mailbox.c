@@ -1,6 +1,7 @@
 #include "mailbox.h"
 
 #include "store/claim.h"
+#include "store/clock.h"
 #include "store/pause.h"
 
 #include <fcntl.h>
@@ -38,7 +39,13 @@ void gp_mailbox_open(void)
 
 void gp_mailbox_serve(int (*obey)(enum gp_command command, uint64_t *frames))
 {
-    if (box && !still_ours()) {
+    /* A host that has just closed everything is about to open its own, and must not meet ours. */
+    static uint64_t lost;
+    if (!box || still_ours()) {
+        lost = 0;
+    } else if (!lost) {
+        lost = gp_now();
+    } else if (gp_now() - lost > GP_SECOND) {
         gp_mailbox_forget();
         gp_mailbox_open();
     }

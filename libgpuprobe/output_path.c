@@ -18,7 +18,7 @@ static bool append(char path[PATH_MAX], const char *text)
 }
 
 int gp_output_path(char path[PATH_MAX], const char *pattern, const char *folder,
-                   struct gp_rank rank)
+                   struct gp_launch_rank rank)
 {
     struct utsname system;
     uname(&system);

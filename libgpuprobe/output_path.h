@@ -9,6 +9,6 @@
 /* Expands %p, %h and %r in `pattern`, makes it absolute under `folder`, and adds the rank of one
  * of several. Returns 0 or a negative errno. */
 int gp_output_path(char path[PATH_MAX], const char *pattern, const char *folder,
-                   struct gp_rank rank);
+                   struct gp_launch_rank rank);
 
 #endif

@@ -151,7 +151,7 @@ static void restate(struct gp_frame *frame, const struct gp_frame *previous)
 
 static int open_trace(void)
 {
-    struct gp_rank rank = gp_metadata_rank();
+    struct gp_launch_rank rank = gp_launcher_rank();
     int error = gp_output_path(path, gp_settings.output, folder, rank);
     if (error || (error = gp_queue_open()))
         return error;

@@ -3,6 +3,7 @@ T := $(BUILD)/tests
 TEST_FLAGS := $(COMMON) -Wno-unused-parameter $(CUDA_INCLUDES)
 RECORDER_UNITS := $(T)/test_queue $(T)/test_metric_sets
 TOOL_UNITS := $(T)/test_base $(T)/test_occupancy
+MPI_INCLUDES = $(addprefix -isystem ,$(shell mpicc --showme:incdirs))
 STANDIN := tests/standin/standin.h
 
 $(RECORDER_UNITS): $(T)/%: tests/unit/%.c $(BUILD)/obj/recorder.a tests/unit/unit.h
@@ -26,6 +27,10 @@ $(TEST_LIBRARIES):
 $(T)/host: tests/hosts/host.c $(T)/libcuda.so.1 $(T)/libcupti.so.13
 	$(CC) $(TEST_FLAGS) $(CFLAGS) -g $^ -ldl -o $@
 
+$(T)/ranks: tests/hosts/ranks.c
+	@mkdir -p $(@D)
+	$(CC) $(TEST_FLAGS) $(MPI_INCLUDES) $(CFLAGS) -g $< $(shell mpicc --showme:link) -ldl -o $@
+
 $(T)/features: tests/gpu/features.cu samples/cuda/sample.h
 	@mkdir -p $(@D)
 	$(NVCC) -O2 $(CUDA_ARCH) $< -ldl -o $@
@@ -36,7 +41,7 @@ $(VENV)/pytest:
 	scripts/setup.sh --dev
 
 test: $(VENV)/pytest
-	$(MAKE) test-programs dist
+	$(MAKE) test-programs dist $(T)/ranks $(BUILD)/bench/generate
 	$(MAKE) test-programs BUILD=$(BUILD)/asan CFLAGS='-O1 -g -fsanitize=address,undefined'
 	$(MAKE) test-programs BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
 	GPUPROBE_BUILD=$(abspath $(BUILD)) $(VENV)/pytest tests/commands $(ARGS)
@@ -59,4 +64,4 @@ lint: $(VENV)/pytest
 	$(VENV)/mypy
 	$(call tidy,$(filter libgpuprobe/%.c bench/%.c,$(C_FILES)),$(LIB_FLAGS))
 	$(call tidy,$(filter tools/%.c,$(C_FILES)),$(TOOL_FLAGS))
-	$(call tidy,$(filter tests/%.c,$(C_FILES)),$(TEST_FLAGS) -Ilibgpuprobe -Itools)
+	$(call tidy,$(filter tests/%.c,$(C_FILES)),$(TEST_FLAGS) $(MPI_INCLUDES) -Ilibgpuprobe -Itools)

@@ -9,47 +9,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* The innermost launcher comes first: torchrun runs under mpirun or srun, and mpirun under Slurm.
- */
-static const struct {
-    const char *rank, *world[2];
-} launchers[] = {
-    {"RANK", {"WORLD_SIZE"}},
-    {"OMPI_COMM_WORLD_RANK", {"OMPI_COMM_WORLD_SIZE"}},
-    {"PMI_RANK", {"PMI_SIZE"}},
-    {"MV2_COMM_WORLD_RANK", {"MV2_COMM_WORLD_SIZE"}},
-    {"SLURM_PROCID", {"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}},
-    {"PMIX_RANK", {NULL}},
-};
-
 /* The environment holds secrets, so only these few variables are recorded. */
 static const char *const variables[] = {
     "LOCAL_RANK",          "GROUP_RANK",      "OMPI_COMM_WORLD_LOCAL_RANK",
     "SLURM_LOCALID",       "SLURM_NODEID",    "SLURM_NNODES",
     "SLURM_CPUS_PER_TASK", "OMP_NUM_THREADS", "MKL_NUM_THREADS",
 };
-
-static long number_in(const char *variable)
-{
-    const char *text = variable ? getenv(variable) : NULL;
-    if (!text)
-        return -1;
-    char *end;
-    long value = strtol(text, &end, 10);
-    return end == text || end[strspn(end, " \t\r\n")] || value < 0 ? -1 : value;
-}
-
-struct gp_rank gp_metadata_rank(void)
-{
-    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        struct gp_rank found = {number_in(launchers[i].rank), number_in(launchers[i].world[0])};
-        if (found.world < 0)
-            found.world = number_in(launchers[i].world[1]);
-        if (found.rank >= 0)
-            return found;
-    }
-    return (struct gp_rank){-1, -1};
-}
 
 static void post_text(const char *key, const char *value)
 {
@@ -85,7 +50,7 @@ static void record_processor(void)
     post_text("cpu", model);
 }
 
-void gp_metadata_record(struct gp_rank rank)
+void gp_metadata_record(struct gp_launch_rank rank)
 {
     struct utsname system;
     uname(&system);

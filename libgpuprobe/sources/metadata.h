@@ -2,13 +2,8 @@
 #ifndef GP_METADATA_H
 #define GP_METADATA_H
 
-/* -1 where the launcher does not say. */
-struct gp_rank {
-    long rank, world;
-};
+#include <gpuprobe/launchers.h>
 
-struct gp_rank gp_metadata_rank(void);
-
-void gp_metadata_record(struct gp_rank rank);
+void gp_metadata_record(struct gp_launch_rank rank);
 
 #endif

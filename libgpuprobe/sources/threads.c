@@ -99,8 +99,17 @@ static const char *state_of(uint32_t thread)
     return "other call";
 }
 
+/* With an empty table of descriptors to itself, this thread's thousand opens a second can neither
+ * take a number that the host counts on nor close one that it has reused. Linux 5.9 and later. */
+static void leave_the_hosts_descriptors(void)
+{
+    enum { CLOSE_RANGE = 436, UNSHARE = 2 }; /* the same on every architecture, and new to glibc */
+    syscall(CLOSE_RANGE, 0u, ~0u, UNSHARE);
+}
+
 static void run(void)
 {
+    leave_the_hosts_descriptors();
     if (!state_of((uint32_t)syscall(SYS_gettid))) {
         gp_post_notice("threads", false,
                        "thread states are not sampled: /proc/self/task/*/syscall "

@@ -1,6 +1,7 @@
 #include "analysis/collectives.h"
 
-#include <fnmatch.h>
+#include "base/text.h"
+
 #include <math.h>
 
 enum { FEWEST_PAIRS = 3, SAMPLED_PAIRS = 128, NEAR_SHIFTS = 24, NEIGHBOURS = 8 };
@@ -18,7 +19,7 @@ struct fit {
 
 bool gp_collective_is_joint(const char *name)
 {
-    return fnmatch("*@(SendRecv|Broadcast|_Reduce_)*", name, FNM_EXTMATCH) != 0;
+    return !gp_text_matches("*@(SendRecv|Broadcast|_Reduce_)*", name, false);
 }
 
 static int by_end(const void *a, const void *b)

@@ -1,7 +1,7 @@
 /* The host's side: its threads, the CUDA calls they make, and whether they run or are blocked. */
 #include "analysis/pass.h"
 
-#include <fnmatch.h>
+#include "base/text.h"
 
 enum {
     MAX_THREADS = 4096,
@@ -98,7 +98,7 @@ struct gp_call_row *gp_call_row(struct gp_analysis *analysis, uint64_t name)
     row->name = name;
     row->asynchronous = strstr(text, "Async");
     for (size_t i = 0; !row->class && i < GP_COUNT(classes); i++)
-        if (!fnmatch(classes[i].pattern, text, FNM_EXTMATCH))
+        if (gp_text_matches(classes[i].pattern, text, false))
             row->class = classes[i].class;
     return row;
 }

@@ -4,8 +4,7 @@
 #include "analysis/pass.h"
 
 #include "base/names.h"
-
-#include <fnmatch.h>
+#include "base/text.h"
 
 enum { MAX_UNFINISHED = 256, MAX_WAITS = 64 };
 
@@ -134,8 +133,8 @@ static void take_launch(struct gp_pass *pass, struct gp_unfinished *kernel,
  * an event, it vouches for those that its thread launched and that were running while it waited. */
 static void take_sync(struct gp_pass *pass, const struct gp_span *call, uint32_t thread)
 {
-    bool whole_device = !fnmatch("cu*@(Device|Ctx|Thread)Synchronize*",
-                                 gp_text(pass->analysis, call->row->name), FNM_EXTMATCH);
+    bool whole_device = gp_text_matches("cu*@(Device|Ctx|Thread)Synchronize*",
+                                        gp_text(pass->analysis, call->row->name), false);
     GP_EACH (kernel, pass->walk.process->incident.unfinished)
         if (!kernel->finished_by && call->end >= kernel->given_up &&
             (whole_device || (thread == kernel->thread && call->start <= kernel->given_up)))

@@ -1,8 +1,8 @@
 #include "analysis/infer.h"
 
 #include "analysis/bounds.h"
+#include "base/text.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 /* No unit gets up to speed in a kernel shorter than the first; streaming takes the second. */
@@ -26,8 +26,7 @@ static const struct {
 static enum family family_of(const struct gp_kernel_row *row)
 {
     for (size_t i = 0; i < GP_COUNT(families); i++)
-        if (strlen(row->name) < 512 &&
-            !fnmatch(families[i].pattern, row->name, FNM_EXTMATCH | FNM_CASEFOLD))
+        if (strlen(row->name) < 512 && gp_text_matches(families[i].pattern, row->name, true))
             return families[i].family;
     return OTHER;
 }

@@ -219,6 +219,7 @@ void gp_memory_end_device(struct gp_pass *pass, struct gp_device_state *device)
     GP_SORT(memory->at_peak, largest_first);
     memory->capacity = memory->capacity ? memory->capacity : device->use->limits.memory;
     const struct gp_process *process = pass->walk.process;
+    memory->known = memory->allocations || !gp_process_is_imported(pass->analysis, process);
     uint64_t half = process->repeats ? (process->steady_to - process->steady_from) / 2 : 0;
     memory->growth_per_step = process->step_source
                                   ? (double)memory->growth * gp_ratio(process->step_estimate, half)

@@ -5,7 +5,6 @@
 #include "base/symbols.h"
 #include "base/text.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -38,7 +37,7 @@ struct gp_place_book {
 
 static bool matches(const char *pattern, const char *text)
 {
-    return text && !fnmatch(pattern, text, FNM_EXTMATCH);
+    return gp_text_matches(pattern, text, false);
 }
 
 static const struct gp_site *site_of(const struct gp_analysis *analysis, uint64_t id)

@@ -1,6 +1,7 @@
 #include "analysis/results.h"
 
-#include <fnmatch.h>
+#include "base/text.h"
+
 #include <stdio.h>
 
 const char *const gp_basis_names[] = {NULL, "measured", "computed", "declared", "inferred"};
@@ -135,10 +136,10 @@ uint64_t gp_process_wall(const struct gp_analysis *analysis, const struct gp_pro
 
 bool gp_region_is_a_wait(const struct gp_analysis *analysis, const struct gp_region *region)
 {
-    return !fnmatch(
+    return gp_text_matches(
         "@(MPI_*|*@(barrier|wait|sync|all?(_|-)reduce|all?(_|-)gather|reduce?(_)scatter|"
         "all?(_)to?(_)all|bcast|broadcast|recv|nccl|gloo|c10d)*)",
-        gp_text(analysis, region->name), FNM_EXTMATCH | FNM_CASEFOLD);
+        gp_text(analysis, region->name), true);
 }
 
 const struct gp_region *gp_worst_imbalance(const struct gp_analysis *analysis)
@@ -160,6 +161,20 @@ double gp_top_hotspots_share(const struct gp_analysis *analysis)
 double gp_hidden_communication(const struct gp_device_use *device)
 {
     return 1 - gp_ratio(device->whole.parts[GP_PART_COMMUNICATION], device->communication_ns);
+}
+
+bool gp_threads_were_sampled(const struct gp_analysis *analysis)
+{
+    GP_EACH (process, analysis->processes)
+        GP_EACH (thread, (*process)->threads)
+            if ((*thread)->states.count)
+                return true;
+    return false;
+}
+
+bool gp_process_is_imported(const struct gp_analysis *analysis, const struct gp_process *process)
+{
+    return gp_process_meta(analysis, process, "source");
 }
 
 const struct gp_process *gp_failed_process(const struct gp_analysis *analysis)

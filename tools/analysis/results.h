@@ -168,6 +168,7 @@ struct gp_memory_use {
     uint64_t allocations, steady_allocations, steady_bytes;
     int64_t growth; /* in the later half of the steady state */
     double growth_per_step;
+    bool known; /* another profiler's trace may leave allocations out */
     bool caching_allocator;
     GP_LIST(struct gp_holder) at_peak; /* largest first */
     uint64_t *highest;                 /* in each column of the overview */
@@ -565,6 +566,11 @@ double gp_top_hotspots_share(const struct gp_analysis *analysis);
 /* The share of the time in NCCL's kernels that has another kernel beside it, over the whole trace.
  */
 double gp_hidden_communication(const struct gp_device_use *device);
+
+bool gp_threads_were_sampled(const struct gp_analysis *analysis);
+
+/* Whether it comes from another profiler, which does not say what it lost. */
+bool gp_process_is_imported(const struct gp_analysis *analysis, const struct gp_process *process);
 
 /* The process whose hang or fault ended the job, or NULL. */
 const struct gp_process *gp_failed_process(const struct gp_analysis *analysis);

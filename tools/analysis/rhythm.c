@@ -1,10 +1,17 @@
 #include "analysis/rhythm.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
-#include <fnmatch.h>
 
 /* A stretch is long if it is at least one part in this of the longest. */
-enum { LONG_STRETCH = 4, FEWEST_REPEATS = 3, MAX_RANGE_NAMES = 4096, MAX_STRETCHES = 65536 };
+enum {
+    LONG_STRETCH = 4,
+    FEWEST_REPEATS = 3,
+    MOST_MARKED_STEPS = 5,
+    MAX_RANGE_NAMES = 4096,
+    MAX_STRETCHES = 65536
+};
 
 struct stretch {
     uint64_t from, to, kernels;
@@ -220,8 +227,8 @@ static const struct beat *find_kernel_beat(const struct gp_rhythm *rhythm, uint6
 
 static bool sounds_like_a_step(const struct gp_rhythm *rhythm, const struct beat *beat)
 {
-    return !fnmatch("*@(step|iter|batch)!(*norm*)",
-                    gp_catalog_raw_text(rhythm->catalog, beat->name), FNM_EXTMATCH | FNM_CASEFOLD);
+    return gp_text_matches("*@(step|iter|batch)!(*norm*)",
+                           gp_catalog_raw_text(rhythm->catalog, beat->name), true);
 }
 
 /* By name first, then the outermost, then the rarest. */
@@ -243,6 +250,36 @@ static const struct beat *find_range_beat(const struct gp_rhythm *rhythm, uint64
     return best;
 }
 
+static void set_step(struct gp_process *process, enum gp_step_source source,
+                     const struct beat *step, uint64_t from)
+{
+    process->step_source = source;
+    process->step_key = step->key;
+    process->step_name = step->name;
+    process->step_thread = step->thread;
+    process->step_count = step->count;
+    uint64_t span = step->last - GP_MAX(step->first, GP_MIN(from, step->last));
+    uint64_t paused = step->paused_at_last - step->paused_at_first;
+    process->step_estimate = (span - GP_MIN(span, paused)) / (step->count - 1);
+}
+
+/* torch.profiler marks its steps itself and leaves the warm-up out. That settles a trace with
+ * too few steps to show a rhythm. */
+static bool take_marked_steps(const struct gp_rhythm *rhythm, struct gp_process *process)
+{
+    const struct beat *marked;
+    uint64_t key = gp_step_key("ProfilerStep#");
+    HASH_FIND(hh, rhythm->ranges, &key, sizeof key, marked);
+    if (!marked || marked->count > MOST_MARKED_STEPS)
+        return false;
+    process->repeats = rhythm->kernels;
+    process->steady_from = 0;
+    process->steady_to = UINT64_MAX;
+    if (marked->count > 1)
+        set_step(process, GP_STEPS_BY_RANGE, marked, 0);
+    return true;
+}
+
 static void find_step(const struct gp_rhythm *rhythm, struct gp_process *process)
 {
     uint64_t from = process->steady_from, to = process->steady_to;
@@ -259,23 +296,16 @@ static void find_step(const struct gp_rhythm *rhythm, struct gp_process *process
     if (by_range && by_kernel && !sounds_like_a_step(rhythm, by_range) &&
         (by_range->count > by_kernel->count * 3 / 2 || by_kernel->count > by_range->count * 3 / 2))
         by_range = NULL;
-    const struct beat *step = by_range ? by_range : by_kernel;
-    if (!step)
-        return;
-    process->step_source = by_range ? GP_STEPS_BY_RANGE : GP_STEPS_BY_KERNEL;
-    process->step_key = step->key;
-    process->step_name = step->name;
-    process->step_thread = step->thread;
-    process->step_count = step->count;
-    uint64_t span = step->last - GP_MAX(step->first, GP_MIN(from, step->last));
-    uint64_t paused = step->paused_at_last - step->paused_at_first;
-    process->step_estimate = (span - GP_MIN(span, paused)) / (step->count - 1);
+    if (by_range || by_kernel)
+        set_step(process, by_range ? GP_STEPS_BY_RANGE : GP_STEPS_BY_KERNEL,
+                 by_range ? by_range : by_kernel, from);
 }
 
 void gp_rhythm_conclude(struct gp_rhythm *rhythm, struct gp_process *process)
 {
     find_steady_state(rhythm, process);
-    find_step(rhythm, process);
+    if (!take_marked_steps(rhythm, process))
+        find_step(rhythm, process);
     GP_EACH (beat, rhythm->shapes)
         free(*beat);
     GP_HASH_FREE(rhythm->ranges);

@@ -67,7 +67,8 @@ static bool share_a_host(const struct gp_analysis *analysis, const struct gp_pro
                          const struct gp_process *b)
 {
     const char *host = gp_process_meta(analysis, a, "host");
-    return a == b || (host && host == gp_process_meta(analysis, b, "host"));
+    return !strcmp(a->input->path, b->input->path) ||
+           (host && host == gp_process_meta(analysis, b, "host"));
 }
 
 /* A process with no collectives of its own goes by another on its host. */

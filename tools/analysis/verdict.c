@@ -129,6 +129,9 @@ static char *explain_idle(const struct gp_analysis *analysis, enum gp_class clas
                   in_graphs > launches / 2
                       ? ", so even in a CUDA graph the gaps count; only fusing kernels removes them"
                       : "");
+    if (cause == GP_IDLE_HOST && !gp_threads_were_sampled(analysis))
+        gp_append(&text,
+                  " Its threads were not sampled, so the host may have been waiting instead.");
     if (cause == GP_IDLE_QUEUED)
         gp_append(&text, " The work was waiting for something outside this trace, such as another "
                          "process on the GPU or an event from another GPU.");

@@ -1,8 +1,8 @@
 #include "base/names.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
-#include <fnmatch.h>
 #include <libiberty/demangle.h>
 #include <strings.h>
 
@@ -58,7 +58,7 @@ static char *telling_words(const char *at)
         size_t length = strspn(at, WORD_CHARACTERS);
         if (length && !parentheses) {
             char *word = gp_format("%.*s", (int)length, at);
-            bool skip = !fnmatch(noise, word, FNM_EXTMATCH);
+            bool skip = gp_text_matches(noise, word, false);
             for (int i = 0; i < count; i++)
                 skip |= !strcmp(words[i], word);
             if (skip)
@@ -85,6 +85,11 @@ char *gp_name_shorten(const char *name)
     size_t base = strcspn(plain, "<(");
     if (plain[base] == '(' && base)
         plain[base] = '\0';
+    /* A name that came demangled has its parameters after the template's arguments. */
+    int depth = 0;
+    for (char *at = plain + base; base && *at; at++)
+        if (!(depth += (*at == '<') - (*at == '>')) && at[1] == '(')
+            at[1] = '\0';
     if (strlen(plain) <= SHORT_ENOUGH || plain[base] != '<')
         return plain;
     char *words = telling_words(plain + base);

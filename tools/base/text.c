@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-#include <stdbool.h>
+#include <fnmatch.h>
 #include <wchar.h>
 
 static bool is_harmful(wchar_t point)
@@ -28,6 +28,13 @@ char *gp_text_inert(const char *text, size_t size)
     }
     char *fitted = realloc(result, (size_t)(out - result) + 1);
     return fitted ? fitted : result;
+}
+
+bool gp_text_matches(const char *pattern, const char *text, bool any_case)
+{
+    char head[513] = "";
+    return text && !fnmatch(pattern, strncat(head, text, sizeof head - 1),
+                            FNM_EXTMATCH | (any_case ? FNM_CASEFOLD : 0));
 }
 
 /* Steps over one character and returns its width. */

@@ -2,11 +2,16 @@
 #ifndef GP_TEXT_H
 #define GP_TEXT_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 /* Valid UTF-8 for the caller to free, with invalid bytes, controls and direction overrides written
  * as \xNN, so that they are inert and two different names still differ. */
 char *gp_text_inert(const char *text, size_t size);
+
+/* Whether text fits one of fnmatch's extended patterns. Only its first 512 bytes count, since the
+ * time grows with the square of the length. NULL fits none. */
+bool gp_text_matches(const char *pattern, const char *text, bool any_case);
 
 /* The rest take inert text. */
 

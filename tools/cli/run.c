@@ -1,12 +1,13 @@
 /* gpuprobe run: records a command, stands in for it towards signals, and reports at the end. */
 #include "base/error.h"
+#include "base/units.h"
+#include "cli/afterwards.h"
 #include "cli/commands.h"
 
 #include <gpuprobe/settings.h>
 
 #include <argp.h>
 #include <errno.h>
-#include <glob.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -100,36 +101,18 @@ static char *anchor_output(void)
     return pattern;
 }
 
-static void report(const char *pattern, const char *run, time_t started)
+static void note_commit(void)
 {
-    glob_t found = {0};
-    gp_inputs inputs = {0};
-    glob(pattern, GLOB_PERIOD, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *path = found.gl_pathv[i];
-        struct gp_input input;
-        struct stat file;
-        /* The hour is for a file server whose clock is behind. */
-        if (stat(path, &file) || !S_ISREG(file.st_mode) || file.st_mtime < started - 3600 ||
-            !gp_input_recognised(path) || !gp_input_open(&input, path))
-            continue;
-        if (strcmp(input.run, run) != 0)
-            gp_input_close(&input);
-        else
-            *GP_ADD(inputs) = input;
-    }
-    globfree(&found);
-    if (!inputs.count) {
-        gp_error("no trace was written. Did the command use CUDA or NVTX? `gpuprobe doctor` checks "
-                 "the set-up.");
+    char commit[80];
+    FILE *git = getenv(variables[SETTING_COMMIT])
+                    ? NULL
+                    : popen("git rev-parse -q --verify HEAD 2>/dev/null </dev/null",
+                            "re"); /* NOLINT(cert-env33-c) */
+    if (!git)
         return;
-    }
-    /* Standard output stays the command's own. */
-    fputc('\n', stderr);
-    gp_dump_summary(stderr, &inputs);
-    gp_error("the trace is %s%s", inputs.items[0].path,
-             inputs.count > 1 ? ", with those of the run's other processes beside it" : "");
-    gp_files_close(&inputs);
+    if (fscanf(git, "%79[0-9a-f]", commit) == 1)
+        setenv(variables[SETTING_COMMIT], commit, false);
+    pclose(git);
 }
 
 /* Returns the command's wait status. */
@@ -199,12 +182,13 @@ int gp_command_run(int argc, char **argv)
     if (!inject(run))
         return GP_EXIT_BAD_INPUT;
 
+    note_commit();
     char *pattern = anchor_output();
     int status = supervise(request.command);
     signal(SIGPIPE, SIG_IGN);
     if (!request.no_report && !(WIFEXITED(status) && (WEXITSTATUS(status) == NOT_FOUND ||
                                                       WEXITSTATUS(status) == CANNOT_RUN)))
-        report(pattern, run, now.tv_sec);
+        gp_report_run(pattern, run, (uint64_t)now.tv_sec * GP_SECOND + (uint64_t)now.tv_nsec);
     free(pattern);
     if (WIFSIGNALED(status))
         die_by(WTERMSIG(status));

@@ -52,11 +52,11 @@ static void put_memory(const struct gp_json_writer *w, const struct gp_memory_us
     gp_json json = w->json;
     gp_json_object(json, "memory");
     gp_json_maybe(json, "capacity_bytes", memory->capacity, memory->capacity);
-    gp_json_whole(json, "peak_bytes", memory->peak);
+    gp_json_maybe(json, "peak_bytes", memory->known, memory->peak);
     gp_json_maybe(json, "device_peak_bytes", memory->device_peak, memory->device_peak);
     gp_json_bool(json, "caching_allocator", memory->caching_allocator);
-    gp_json_whole(json, "steady_allocations", memory->steady_allocations);
-    gp_json_real(json, "growth_bytes_per_step", memory->growth_per_step);
+    gp_json_maybe(json, "steady_allocations", memory->known, memory->steady_allocations);
+    gp_json_real(json, "growth_bytes_per_step", memory->known ? memory->growth_per_step : NAN);
     gp_json_whole(json, "migrated_in_bytes", memory->migrated_bytes[0]);
     gp_json_whole(json, "migrated_out_bytes", memory->migrated_bytes[1]);
     gp_json_whole(json, "failures", memory->failures);

@@ -20,6 +20,10 @@ static void print_memory(const struct gp_report *report, const struct gp_device_
     const struct gp_screen *screen = &report->screen;
     const struct gp_memory_use *memory = &device->memory;
     gp_screen_heading(screen, "Memory of %s", gp_device_words(analysis, device).text);
+    if (!memory->known) {
+        gp_screen_paragraph(screen, "  ", "Not known: the trace has no allocations.");
+        return;
+    }
     char *text = gp_format("Peak %s", GP_SIZE(memory->peak));
     if (memory->capacity)
         gp_append(&text, " of %s (%s)", GP_SIZE(memory->capacity),

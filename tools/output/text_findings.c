@@ -39,14 +39,16 @@ static void print_none(const struct gp_report *report)
              latency = analysis->bound_ns[GP_BOUND_LATENCY];
     bool busy =
         gp_ratio(analysis->steady.parts[GP_PART_COMPUTE], GP_OBSERVED(&analysis->steady)) >= 0.9;
-    gp_screen_paragraph(&report->screen, "  ", "None: no rule sees a gain of %.0f%% or more. %s",
-                        GP_WORTHWHILE * 100,
-                        unknown > analysis->kernel_ns / 4
-                            ? "The kernels themselves could not be judged."
-                        : latency > analysis->kernel_ns / 4
-                            ? "Several kernels are under their ceilings; see --view bounds."
-                        : busy ? "The job is well tuned."
-                               : "");
+    gp_screen_paragraph(
+        &report->screen, "  ", "None: no rule sees a gain of %.0f%% or more. %s",
+        GP_WORTHWHILE * 100,
+        analysis->verdict.class == GP_CLASS_TRANSFER
+            ? "Too few kernels run to hide the copies, so only moving less data would help."
+        : unknown > analysis->kernel_ns / 4 ? "The kernels themselves could not be judged."
+        : latency > analysis->kernel_ns / 4
+            ? "Several kernels are under their ceilings; see --view bounds."
+        : busy ? "The job is well tuned."
+               : "");
 }
 
 /* Where there is room for `most`, only the first is given in full. */

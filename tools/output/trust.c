@@ -19,9 +19,9 @@ static void add_count(gp_caveats *caveats, const char *what, uint64_t count, con
         add(caveats, gp_format("%s: %s%s.", what, GP_NUMBER(count), why));
 }
 
-static void add_losses(gp_caveats *caveats, const struct gp_trust *trust)
+static void add_losses(gp_caveats *caveats, const struct gp_trust *trust, bool imported)
 {
-    if (!trust->clean_end)
+    if (!trust->clean_end && !imported)
         add(caveats, gp_format("No clean end: the program was killed, or is still running."));
     if (trust->overwritten_ns)
         add(caveats,
@@ -95,20 +95,37 @@ static void add_job(gp_caveats *caveats, const struct gp_analysis *analysis)
                                "across them only as well as those agree."));
 }
 
+/* One on each topic, however many ranks have their own wording of it. */
+static void add_notices(gp_caveats *caveats, const struct gp_analysis *analysis)
+{
+    uint64_t topics[MAX_CAVEATS];
+    size_t count = 0;
+    GP_EACH (process, analysis->processes) {
+        GP_EACH (notice, (*process)->notices) {
+            bool said = count == MAX_CAVEATS || !notice->text ||
+                        !strcmp(gp_text(analysis, notice->topic), "counters");
+            for (size_t i = 0; i < count; i++)
+                said |= topics[i] == notice->topic;
+            if (said)
+                continue;
+            topics[count++] = notice->topic;
+            add(caveats, gp_format("Note: %s", gp_text(analysis, notice->text)));
+        }
+    }
+}
+
 gp_caveats gp_caveats_of(const struct gp_analysis *analysis)
 {
     gp_caveats caveats = {0};
-    add_losses(&caveats, &analysis->trust);
+    add_losses(&caveats, &analysis->trust,
+               gp_process_is_imported(analysis, analysis->processes.items[0]));
     add_job(&caveats, analysis);
     GP_EACH (device, analysis->devices) {
         add_counters(&caveats, analysis, *device);
         if (!(*device)->process->repeats)
             add(&caveats, gp_format("No work repeats, so start-up is not set apart."));
     }
-    GP_EACH (process, analysis->processes)
-        GP_EACH (notice, (*process)->notices)
-            if (notice->text && strcmp(gp_text(analysis, notice->topic), "counters") != 0)
-                add(&caveats, gp_format("Note: %s", gp_text(analysis, notice->text)));
+    add_notices(&caveats, analysis);
     return caveats;
 }
 

@@ -8,10 +8,7 @@ void gp_rule_host_bound(const struct gp_analysis *analysis, gp_findings *finding
         gp_rule_propose(analysis, findings, "host-bound", "Host-bound", GP_IDLE_HOST, idle.ns);
     if (!finding)
         return;
-    bool sampled = false;
-    GP_EACH (process, analysis->processes)
-        GP_EACH (thread, (*process)->threads)
-            sampled |= (*thread)->states.count > 0;
+    bool sampled = gp_threads_were_sampled(analysis);
     gp_rule_locate(analysis, finding, GP_IDLE_HOST);
     finding->evidence =
         gp_format("The GPU is idle %s of the time while the host %s.%s",

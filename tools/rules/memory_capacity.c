@@ -1,12 +1,17 @@
 /* Device memory ran out, or nearly. */
 #include "analysis/verdict.h"
+#include "base/text.h"
 #include "rules/rules.h"
-
-#include <fnmatch.h>
 
 #define NEARLY_FULL 0.92
 
-enum holding { OTHER, ACTIVATIONS, OPTIMIZER, ATTENTION, HOLDINGS };
+enum holding {
+    OTHER,
+    ACTIVATIONS,
+    ATTENTION,
+    OPTIMIZER,
+    HOLDINGS
+}; /* the later, the more telling */
 
 /* What an allocation was for, going by the names of the ranges and functions round it. */
 static const struct {
@@ -27,23 +32,27 @@ static const char *const advice[HOLDINGS] = {
                   "the sequence with context parallelism.",
 };
 
+static void take_hint(enum holding *best, const char *name)
+{
+    for (size_t i = 0; i < GP_COUNT(hints); i++)
+        if (hints[i].holding > *best && gp_text_matches(hints[i].pattern, name, true))
+            *best = hints[i].holding;
+}
+
 static enum holding holding_of(const struct gp_analysis *analysis, const struct gp_holder *holder)
 {
-    char *names = holder->region ? gp_region_path(analysis, holder->region) : gp_format("%s", "");
+    enum holding best = OTHER;
+    for (const struct gp_region *region = holder->region; region; region = region->parent)
+        take_hint(&best, gp_text(analysis, region->name));
     uint64_t id = holder->python;
     for (int depth = 0; id && depth < 64; depth++) {
         const struct gp_site *site = gp_catalog_get(analysis->catalog, GP_KIND_site, id);
-        const char *file = gp_text(analysis, site->file);
-        gp_append(&names, " %s %s", strstr(file, "/optim/") ? "optim" : "",
-                  gp_text(analysis, site->function));
+        take_hint(&best, strstr(gp_text(analysis, site->file), "/optim/")
+                             ? "optim"
+                             : gp_text(analysis, site->function));
         id = site->caller;
     }
-    enum holding holding = OTHER;
-    for (size_t i = 0; !holding && i < GP_COUNT(hints); i++)
-        if (!fnmatch(hints[i].pattern, names, FNM_EXTMATCH | FNM_CASEFOLD))
-            holding = hints[i].holding;
-    free(names);
-    return holding;
+    return best;
 }
 
 static char *advise(const struct gp_analysis *analysis, const struct gp_memory_use *memory)

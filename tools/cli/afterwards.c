@@ -1,0 +1,117 @@
+#include "cli/afterwards.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "input/formats.h"
+
+#include <gpuprobe/launchers.h>
+
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PATIENCE_MS = 5000, LOOK_MS = 100 };
+
+/* For a file server whose clock is behind. */
+#define SKEW (3600 * GP_SECOND)
+
+struct search {
+    const char *pattern, *run;
+    uint64_t started;
+    long world; /* if the launcher started one of us for each rank, each with a run id of its own */
+};
+
+static bool is_being_written(const char *path)
+{
+    struct flock lock = {.l_type = F_RDLCK};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool locked = fd >= 0 && !fcntl(fd, F_GETLK, &lock) && lock.l_type != F_UNLCK;
+    if (fd >= 0)
+        close(fd);
+    return locked;
+}
+
+struct meta_look {
+    struct gp_catalog *catalog;
+    const char *world;
+    bool agrees;
+};
+
+static void look_at_meta(void *context, enum gp_kind kind, const void *record)
+{
+    struct meta_look *look = context;
+    const struct gp_meta *meta = record;
+    look->agrees |= kind == GP_KIND_meta &&
+                    !strcmp(gp_catalog_text(look->catalog, meta->key), "world_size") &&
+                    !strcmp(gp_catalog_text(look->catalog, meta->value), look->world);
+}
+
+static bool is_a_fellow_rank(const struct search *search, struct gp_input *input)
+{
+    if (search->world < 2 || input->last < search->started ||
+        strstr(basename(input->path), GP_ASIDE_MARK))
+        return false;
+    char *world = gp_format("%ld", search->world);
+    struct meta_look look = {gp_catalog_new(), world};
+    input->to = 1;
+    gp_input_read(input, look.catalog, GP_KIND_BIT(meta), look_at_meta, &look);
+    input->to = 0;
+    gp_catalog_free(look.catalog);
+    free(world);
+    return look.agrees;
+}
+
+/* Returns whether all the ranks that are to be waited for have ended. */
+static bool find_traces(const struct search *search, gp_inputs *inputs)
+{
+    glob_t found = {0};
+    bool ended = true;
+    glob(search->pattern, GLOB_PERIOD, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i];
+        struct gp_input input;
+        struct stat file;
+        if (stat(path, &file) || !S_ISREG(file.st_mode) ||
+            (uint64_t)file.st_mtime * GP_SECOND + SKEW < search->started ||
+            gp_input_content(path) != GP_RECORDING)
+            continue;
+        bool open = is_being_written(path);
+        if (!gp_input_open(&input, path))
+            continue;
+        if (!strcmp(input.run, search->run) || is_a_fellow_rank(search, &input)) {
+            *GP_ADD(*inputs) = input;
+            ended &= !open;
+        } else {
+            gp_input_close(&input);
+        }
+    }
+    globfree(&found);
+    return search->world < 2 || (ended && (long)inputs->count >= search->world);
+}
+
+void gp_report_run(const char *pattern, const char *run, uint64_t started)
+{
+    struct gp_launch_rank rank = gp_launcher_rank();
+    struct search search = {pattern, run, started, rank.rank < 0 ? 0 : rank.world};
+    gp_inputs inputs = {0};
+    if (search.world > 1 && rank.rank)
+        return;
+    for (int waited = 0; !find_traces(&search, &inputs) && waited < PATIENCE_MS;
+         waited += LOOK_MS) {
+        gp_files_close(&inputs);
+        usleep(LOOK_MS * 1000);
+    }
+    if (!inputs.count) {
+        gp_error("no trace was written. Did the command use CUDA or NVTX? `gpuprobe doctor` checks "
+                 "the set-up.");
+        return;
+    }
+    /* Standard output stays the command's own. */
+    fputc('\n', stderr);
+    gp_dump_summary(stderr, &inputs);
+    gp_error("the trace is %s%s", inputs.items[0].path,
+             inputs.count > 1 ? ", with those of the run's other processes beside it" : "");
+    gp_files_close(&inputs);
+}
