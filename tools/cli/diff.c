@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "output/html.h"
 
 #include <argp.h>
 #include <errno.h>
@@ -20,12 +21,13 @@ static const struct format {
     {"text", ".txt", gp_write_diff_text},
     {"markdown", ".md", gp_write_diff_markdown},
     {"json", ".json", gp_write_diff_json},
+    {"html", ".html", gp_write_diff_html},
 };
 
 enum { FAIL_ABOVE = 256, NOISE, RANGE, TOP };
 
 static const struct argp_option flags[] = {
-    {"format", 'f', "FORMAT", 0, "text, markdown or json"},
+    {"format", 'f', "FORMAT", 0, "text, markdown, json or html"},
     {"output", 'o', "FILE", 0, "Write to FILE, in the format that its extension names"},
     {"fail-above", FAIL_ABOVE, "N%", 0,
      "Exit with status 1 if AFTER is more than this much slower"},

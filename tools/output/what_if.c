@@ -1,6 +1,5 @@
 #include "output/what_if.h"
 
-#include "output/json.h"
 #include "rules/advice.h"
 
 #include <inttypes.h>
@@ -98,4 +97,45 @@ void gp_write_what_if_json(const struct gp_screen *screen, const struct gp_what_
     gp_json_end_array(json);
     gp_json_end_object(json);
     gp_json_free(json);
+}
+
+static void put_point(gp_json json, const char *key, uint64_t value, double theoretical)
+{
+    gp_json_array(json, key);
+    gp_json_whole(json, NULL, value);
+    gp_json_real(json, NULL, theoretical);
+    gp_json_end_array(json);
+}
+
+void gp_put_what_if_curves(gp_json json, const struct gp_device *device,
+                           const struct gp_shape *shape)
+{
+    const struct {
+        uint64_t present, first, step, last;
+    } axes[] = {
+        [GP_BY_BLOCK_SIZE] = {gp_shape_threads(shape), 32, 32, 1024},
+        [GP_BY_REGISTERS] = {shape->registers, 16, 1, 255},
+        [GP_BY_SHARED_MEMORY] = {gp_shape_shared(shape), 0, 128,
+                                 GP_MIN(device->shared_per_sm, 1 << 20)},
+    };
+    for (enum gp_limiter resource = 0; resource < GP_BY_BLOCKS_PER_SM; resource++) {
+        gp_json_object(json, NULL);
+        gp_json_text(json, "resource", gp_limiter_names[resource]);
+        gp_json_whole(json, "present", axes[resource].present);
+        gp_json_whole(json, "last", axes[resource].last);
+        gp_json_array(json, "steps");
+        double before = -1;
+        for (uint64_t value = axes[resource].first; value <= axes[resource].last;
+             value += axes[resource].step) {
+            struct gp_shape changed = gp_shape_with(shape, resource, value);
+            double theoretical = gp_occupancy_of(device, &changed).theoretical;
+            if (!isnan(theoretical) && theoretical != before)
+                put_point(json, NULL, value, before = theoretical);
+        }
+        gp_json_end_array(json);
+        struct gp_occupancy_change change = gp_occupancy_change(device, shape, resource);
+        if (change.found)
+            put_point(json, "better", change.value, change.result.theoretical);
+        gp_json_end_object(json);
+    }
 }

@@ -1,0 +1,75 @@
+// The first screen: the verdict, the figures behind it, and what to do.
+import { legend, slicesOf, stack } from "bars";
+import { h, oneLine } from "dom";
+import { findingCard, incidentCard } from "findings";
+import * as say from "words";
+
+const MOST_INCIDENTS = 3;
+
+/** @param {string} name a class or an incident @param {Verdict} verdict @param {string} [tag] */
+export function headline(name, { basis, summary }, tag = "h1") {
+  const [words, tone] = say.verdict(name);
+  return h("div.verdict", { style: `--tone:var(--${tone})` },
+    h("div", h(tag, words), basis && h("span.chip", basis)), h("p", summary));
+}
+
+/** @param {string} title @param {string} value @param {string} note @param {boolean} [isName] */
+function card(title, value, note, isName) {
+  return h("div.card", h("span", title), h(isName ? "b.name" : "b", oneLine(value)),
+    h("small", oneLine(note)));
+}
+
+/** @param {Report} report */
+function cards({ summary, steps, steady, devices, hotspots, regions }) {
+  const [hotspot] = hotspots;
+  const hottest = hotspot && regions.find((region) => region.path === hotspot.path);
+  return h("div.cards",
+    card("Wall time", say.time(summary.wall_ns),
+      devices.length ? `${say.time(steady.span_ns)} of it steady` : "with no GPU work on record"),
+    steps && card("Step time", say.time(steps.mean_ns),
+      `mean of ${say.count(steps.count)} · p99 ${say.time(steps.p99_ns)}`),
+    steady.busy !== null && card("GPU busy", say.share(steady.busy), "in the steady state"),
+    card("Ranks", say.count(summary.ranks),
+      devices.length ? `on ${say.counted(devices.length, "GPU")}` : "on the CPU"),
+    hottest && card("Top hotspot", hottest.name, `${say.share(hotspot.share)} of own time`, true),
+    summary.worst_imbalance_region !== null &&
+      card("Imbalance", say.change(summary.worst_imbalance),
+        `in ${summary.worst_imbalance_region}`));
+}
+
+/** @param {Run} run */
+function split({ report, extras }) {
+  const parts = slicesOf(extras.steady_split_ns, extras.parts);
+  const bounds = Object.entries(extras.bound_ns).filter(([, ns]) => ns).sort((a, b) => b[1] - a[1])
+    .map(([bound, ns]) => ({ tone: `bound-${bound}`, name: say.capital(bound), ns }));
+  const { devices, steady, trust } = report;
+  return parts.length && h("div.panel.split",
+    h("div", h("h3", "Where the time went", h("span.hint", `${say.time(steady.span_ns)} steady` +
+      (devices.length > 1 ? `, on each of ${say.count(devices.length)} GPUs` : ""))),
+    stack(parts), legend(parts)),
+    bounds.length && h("div", h("h3", "What bounds the kernels", h("span.hint",
+      trust.measured_share ? `${say.share(trust.measured_share)} measured` : "not measured")),
+    stack(bounds), legend(bounds)));
+}
+
+/** @param {Run} run @param {(example: Example) => unknown} follow */
+export function answer(run, follow) {
+  const { report, extras } = run;
+  const { findings, devices, trust } = report;
+  const failed = report.incidents.find((incident) => incident.pid === extras.failed_pid);
+  const incidents = [...(failed ? [failed] : []), ...report.incidents.filter((i) => i !== failed)];
+  const { host, labels } = report.processes[0].meta;
+  const context = [labels, devices.length && devices[0].name, host,
+    extras.began_ms && say.date(extras.began_ms), extras.narrowed && "a part of the trace"];
+  return h("section", { id: "answer", "data-title": "Answer", "aria-label": "Answer" },
+    h("p.context", oneLine(context.filter(Boolean).join("  ·  ")),
+      trust.caveats.length && h("a", { href: "#run" }, say.counted(trust.caveats.length, "caveat"))),
+    headline(failed ? failed.kind : report.verdict.class, report.verdict),
+    incidents.slice(0, MOST_INCIDENTS).map(incidentCard),
+    incidents.length > MOST_INCIDENTS && h("p.hint",
+      `${say.count(incidents.length - MOST_INCIDENTS)} more processes: --view incidents --top 0`),
+    cards(report), split(run),
+    findings.map((finding) => findingCard(finding, { follow })),
+    !findings.length && devices.length &&
+      h("p.all-clear", h("b", "No findings."), " No rule sees a gain that is worth acting on."));
+}
