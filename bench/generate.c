@@ -53,8 +53,7 @@ static void end_frame(struct rank *rank, bool last)
                  &(struct gp_status){EPOCH + rank->offset, rank->opened, closed, last});
     rank->opened = closed;
     if (!gp_encode_frame(&encoder, frame) ||
-        (errno = -gp_ring_append(&rank->ring, encoder.packed.data, encoder.packed.size,
-                                 frame->first, frame->last)))
+        (errno = -gp_ring_append(&rank->ring, &encoder, frame->first, frame->last)))
         err(1, "%s", rank->ring.path);
     rank->frame = &frames[frame == frames];
     gp_frame_follow(rank->frame, frame);

@@ -11,14 +11,7 @@
 
 static struct gp_mailbox *box;
 static struct stat identity;
-static int fd = -1;
-
-/* The descriptor is only there to be found. A host that closes it may reuse its number. */
-static bool still_ours(void)
-{
-    struct stat file;
-    return !fstat(fd, &file) && file.st_dev == identity.st_dev && file.st_ino == identity.st_ino;
-}
+static int fd = -1; /* only there to be found */
 
 void gp_mailbox_open(void)
 {
@@ -41,7 +34,7 @@ void gp_mailbox_serve(int (*obey)(enum gp_command command, uint64_t *frames))
 {
     /* A host that has just closed everything is about to open its own, and must not meet ours. */
     static uint64_t lost;
-    if (!box || still_ours()) {
+    if (!box || gp_claim_is_still(fd, &identity)) {
         lost = 0;
     } else if (!lost) {
         lost = gp_now();
@@ -63,7 +56,7 @@ void gp_mailbox_forget(void)
 {
     struct gp_mailbox *page = box;
     box = NULL;
-    if (page && still_ours())
+    if (page && gp_claim_is_still(fd, &identity))
         close(fd);
     if (page)
         munmap(page, sizeof *page);

@@ -1,4 +1,4 @@
-.PHONY: test test-programs test-gpu lint format
+.PHONY: fuzz fuzz-programs fuzzers test test-programs test-gpu lint format
 T := $(BUILD)/tests
 TEST_FLAGS := $(COMMON) -Wno-unused-parameter $(CUDA_INCLUDES)
 RECORDER_UNITS := $(T)/test_queue $(T)/test_metric_sets
@@ -14,18 +14,35 @@ $(TOOL_UNITS): $(T)/%: tests/unit/%.c $(BUILD)/obj/tools.a tests/unit/unit.h
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -Itools $(CFLAGS) $(filter-out %.h,$^) $(TOOL_LIBS) -lcmocka -o $@
 
+# Both sides define the table of schemas, and alike.
+$(T)/test_round_trip: tests/unit/test_round_trip.c $(BUILD)/obj/recorder.a $(BUILD)/obj/tools.a
+	@mkdir -p $(@D)
+	$(CC) $(TEST_FLAGS) -Ilibgpuprobe -Itools $(CFLAGS) $^ -Wl,-z,muldefs $(TOOL_LIBS) -lcmocka -o $@
+
+$(T)/fuzz_file $(T)/fuzz_frame: $(T)/fuzz_%: tests/fuzz/%.c tests/fuzz/whole.c $(BUILD)/obj/tools.a
+	@mkdir -p $(@D)
+	$(CC) $(TEST_FLAGS) -Itools $(CFLAGS) -fsanitize=fuzzer $^ $(TOOL_LIBS) -o $@
+
+$(T)/fuzz_settings: tests/fuzz/settings.c $(call objects,$(addprefix libgpuprobe/,settings.c output_path.c store/claim.c store/message.c))
+	@mkdir -p $(@D)
+	$(CC) $(TEST_FLAGS) -Ilibgpuprobe $(CFLAGS) -fsanitize=fuzzer $^ -o $@
+
 $(T)/libcupti.so.13: tests/standin/activity.c tests/standin/counters.c $(STANDIN)
 $(T)/old/libcupti.so.13: tests/standin/activity.c $(STANDIN)
 $(T)/old/libcupti.so.13: TEST_FLAGS += -DBEFORE_12_6
 $(T)/libcuda.so.1 $(T)/libnvidia-ml.so.1: tests/standin/driver.c $(STANDIN)
 $(T)/libnvtx.so: tests/hosts/nvtx.c
-TEST_LIBRARIES := $(addprefix $(T)/,libcupti.so.13 old/libcupti.so.13 libcuda.so.1 libnvidia-ml.so.1 libnvtx.so)
+$(T)/libtrouble.so: tests/hosts/trouble.c
+TEST_LIBRARIES := $(addprefix $(T)/,libcupti.so.13 old/libcupti.so.13 libcuda.so.1 libnvidia-ml.so.1 libnvtx.so libtrouble.so)
 $(TEST_LIBRARIES):
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) $(CFLAGS) -shared -fPIC -Wl,-soname,$(@F) $(filter %.c,$^) -ldl -o $@
 
 $(T)/host: tests/hosts/host.c $(T)/libcuda.so.1 $(T)/libcupti.so.13
 	$(CC) $(TEST_FLAGS) $(CFLAGS) -g $^ -ldl -o $@
+
+$(T)/libthrows.so: tests/hosts/throws.cpp $(T)/libcupti.so.13
+	$(CXX) -Wall -Wextra $(WERROR) $(CFLAGS) -shared -fPIC $^ -o $@
 
 $(T)/ranks: tests/hosts/ranks.c
 	@mkdir -p $(@D)
@@ -35,21 +52,29 @@ $(T)/features: tests/gpu/features.cu samples/cuda/sample.h
 	@mkdir -p $(@D)
 	$(NVCC) -O2 $(CUDA_ARCH) $< -ldl -o $@
 
-test-programs: all $(RECORDER_UNITS) $(TOOL_UNITS) $(TEST_LIBRARIES) $(T)/host
+test-programs: all $(RECORDER_UNITS) $(TOOL_UNITS) $(T)/test_round_trip $(TEST_LIBRARIES) $(T)/host
+fuzz-programs: $(addprefix $(T)/fuzz_,file frame settings)
+fuzzers:
+	$(MAKE) fuzz-programs BUILD=$(BUILD)/fuzz CC=clang WERROR= \
+		CFLAGS='-O1 -gline-tables-only -w -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 
 $(VENV)/pytest:
 	scripts/setup.sh --dev
 
 test: $(VENV)/pytest
-	$(MAKE) test-programs dist $(T)/ranks $(BUILD)/bench/generate
+	$(MAKE) test-programs dist $(T)/ranks $(T)/libthrows.so $(BUILD)/bench/generate fuzzers
 	$(MAKE) test-programs BUILD=$(BUILD)/asan CFLAGS='-O1 -g -fsanitize=address,undefined'
 	$(MAKE) test-programs BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
 	GPUPROBE_BUILD=$(abspath $(BUILD)) $(VENV)/pytest tests/commands $(ARGS)
 
+FUZZ_SECONDS ?= 1200
+fuzz: $(VENV)/pytest test-programs fuzzers
+	FUZZ_SECONDS=$(FUZZ_SECONDS) GPUPROBE_BUILD=$(abspath $(BUILD)) $(VENV)/pytest -rP tests/commands/test_fuzz.py $(ARGS)
+
 test-gpu: $(GPU_NEEDS)
 	$(GPU_ENV) $(PYTHON) -m pytest tests/gpu $(ARGS)
 
-C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cu')
+C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp' '*.cu')
 tidy = printf '%s\n' $(1) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(2)
 
 format: $(VENV)/pytest

@@ -27,6 +27,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "these structs are wri
 #define GP_FRAME_MAX_BYTES (16u << 20)
 #define GP_FRAME_MAX_ROWS (1u << 17)
 
+/* And one that holds more than these for each byte that it and its label take, so that it cannot
+ * ask for much time either. The writer pads the label of a frame that packs better. */
+#define GP_FRAME_BYTES_PER_BYTE 256
+#define GP_FRAME_ROWS_PER_BYTE 8
+
 struct gp_skippable {
     uint32_t magic;
     uint32_t length; /* of what follows these eight bytes */
@@ -41,7 +46,8 @@ struct gp_header {
     char run[GP_RUN_ID_SIZE]; /* shared by a process and its children; padded with zeros */
 };
 
-/* Stands before each data frame. It is padded so that the data frame ends on GP_ALIGNMENT. */
+/* Stands before each data frame. It is padded, at least so that the data frame ends on
+ * GP_ALIGNMENT. */
 struct gp_label {
     struct gp_skippable skip;
     uint64_t number; /* from 0, with no holes */

@@ -8,6 +8,7 @@
 #include "store/writer.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #define PATIENCE (2500 * GP_MS)
 
@@ -24,8 +25,10 @@ void gp_capture_begin(uint64_t time)
 /* The holder calls CUPTI, which a hung driver may hold up for good. */
 static int take_lock(void)
 {
-    struct timespec then = gp_wall_time_in(PATIENCE);
-    return -pthread_mutex_timedlock(&lock, &then);
+    for (uint64_t deadline = gp_now() + PATIENCE; pthread_mutex_trylock(&lock); usleep(100))
+        if (gp_now() > deadline)
+            return -ETIMEDOUT;
+    return 0;
 }
 
 int gp_capture_set(bool on)

@@ -4,14 +4,13 @@
 #include "sources/modules.h"
 #include "sources/nvtx_names.h"
 #include "sources/python.h"
+#include "sources/unwinder.h"
 #include "store/clock.h"
 #include "store/pause.h"
 #include "store/queue.h"
 #include "store/writer.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,21 +46,6 @@ enum { NOVELTIES = 128, FRAMES_REMEMBERED = 20 };
 _Atomic uint16_t gp_stacks_known[GP_STACKS_KNOWN];
 static atomic_int novelties;
 static atomic_bool tried, ready;
-static int (*backtrace)(void **addresses, int room);
-
-/* Linking libunwind would put its _Unwind_* functions in front of those that C++ needs. */
-static void *open_libunwind(void)
-{
-    Dl_info self;
-    char bundled[PATH_MAX];
-    void *library = NULL;
-    if (dladdr((void *)open_libunwind, &self)) {
-        snprintf(bundled, sizeof bundled, "%.*sgpuprobe/libunwind.so.8",
-                 (int)(basename(self.dli_fname) - self.dli_fname), self.dli_fname);
-        library = dlopen(bundled, GP_OPEN_FLAGS);
-    }
-    return library ? library : dlopen("libunwind.so.8", GP_OPEN_FLAGS);
-}
 
 void gp_stacks_start(void)
 {
@@ -71,10 +55,7 @@ void gp_stacks_start(void)
         return;
     int saved_errno = errno;
     gp_python_probe();
-    void *library = open_libunwind();
-    backtrace = library ? (int (*)(void **, int))dlsym(library, "unw_backtrace") : NULL;
-    if (!backtrace)
-        gp_post_notice("stacks", false, "no native call sites: libunwind.so.8 was not found.");
+    gp_unwinder_load();
     ready = true;
     errno = saved_errno;
 }
@@ -170,7 +151,7 @@ __attribute__((noinline)) static void send(struct message head)
     void *addresses[NATIVE_FRAMES];
     struct gp_python_frame frames[PYTHON_FRAMES];
     size_t available = gp_python_frames(frames, PYTHON_FRAMES);
-    int depth = backtrace ? backtrace(addresses, NATIVE_FRAMES) : 0;
+    int depth = gp_unwinder_walk(addresses, NATIVE_FRAMES);
     head.native = (uint16_t)(depth > 0 ? depth : 0);
 
     size_t size = sizeof head + head.native * sizeof *addresses;

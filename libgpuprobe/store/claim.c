@@ -33,6 +33,12 @@ int gp_claim_suffix(char path[PATH_MAX], const char *suffix)
     return 0;
 }
 
+bool gp_claim_is_still(int fd, const struct stat *file)
+{
+    struct stat now;
+    return !fstat(fd, &now) && now.st_dev == file->st_dev && now.st_ino == file->st_ino;
+}
+
 int gp_claim_lift(int fd)
 {
     int high = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);

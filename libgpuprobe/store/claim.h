@@ -3,7 +3,9 @@
 #define GP_CLAIM_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 /* Puts `suffix` before the extension of `path`. Returns 0 or a negative errno. */
 int gp_claim_suffix(char path[PATH_MAX], const char *suffix);
@@ -13,6 +15,10 @@ int gp_claim_suffix(char path[PATH_MAX], const char *suffix);
  * An earlier run's file is moved aside, and the newest `keep` of those stay. If the file is being
  * written, or belongs to `run`, then `path` gains our pid. */
 int gp_claim_path(char path[PATH_MAX], const char *run, uint64_t keep);
+
+/* Whether a descriptor is still that of `file`. Daemons close them all, and its number may by now
+ * be one of the host's own files. */
+bool gp_claim_is_still(int fd, const struct stat *file);
 
 /* Moves a descriptor high enough to be out of the host's way, if it can. Returns where it is. */
 int gp_claim_lift(int fd);

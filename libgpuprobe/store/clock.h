@@ -24,13 +24,6 @@ static inline uint64_t gp_now(void)
     return gp_clock_read(CLOCK_MONOTONIC) + gp_clock_base;
 }
 
-/* The timed waits of glibc 2.28 know only the wall clock. */
-static inline struct timespec gp_wall_time_in(uint64_t ns)
-{
-    uint64_t then = gp_clock_read(CLOCK_REALTIME) + ns;
-    return (struct timespec){(time_t)(then / GP_SECOND), (long)(then % GP_SECOND)};
-}
-
 void gp_clock_start(void);
 
 /* The writer thread alone may call the rest. */

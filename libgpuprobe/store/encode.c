@@ -111,15 +111,20 @@ bool gp_encode_frame(struct gp_encoder *encoder, const struct gp_frame *frame)
     struct gp_bytes *raw = &encoder->raw;
     raw->size = encoder->cuts.size = encoder->packed.size = 0;
     bool ok = put_texts(encoder, &frame->texts);
+    size_t all_rows = 0;
     for (enum gp_kind kind = 0; ok && kind < GP_KIND_COUNT; kind++) {
         size_t rows = gp_frame_rows(frame, kind);
         if (!rows)
             continue;
+        all_rows += rows;
         ok = put_number(raw, kind) && put_number(raw, rows) &&
              put_number(raw, gp_schemas[kind].count);
         for (unsigned field = 0; ok && field < gp_schemas[kind].count; field++)
             ok = put_column(encoder, frame, kind, field);
     }
+    size_t by_rows = all_rows / GP_FRAME_ROWS_PER_BYTE,
+           by_size = raw->size / GP_FRAME_BYTES_PER_BYTE;
+    encoder->least_extent = 1 + (by_rows > by_size ? by_rows : by_size);
     return ok && cut(encoder) && pack(encoder);
 }
 

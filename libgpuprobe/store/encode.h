@@ -4,6 +4,8 @@
 
 #include "store/frame.h"
 
+#include <gpuprobe/format.h>
+
 #include <zstd.h>
 
 /* Zeroed is ready. */
@@ -11,6 +13,7 @@ struct gp_encoder {
     ZSTD_CCtx *zstd;
     struct gp_bytes raw, cuts;
     struct gp_bytes packed; /* the result, until the next call */
+    size_t least_extent;    /* the room that it must take in the file (<gpuprobe/format.h>) */
 };
 
 /* Returns false when out of memory. */

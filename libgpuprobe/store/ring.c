@@ -1,7 +1,6 @@
 #include "store/ring.h"
 
 #include "store/claim.h"
-#include "store/encode.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,11 +32,9 @@ static int write_gap(const struct gp_ring *ring, uint64_t from, uint64_t to)
 
 static bool still_ours(const struct gp_ring *ring)
 {
-    struct stat file;
-    return !fstat(ring->fd, &file) && file.st_dev == ring->device && file.st_ino == ring->inode;
+    return gp_claim_is_still(ring->fd, &ring->file);
 }
 
-/* Daemons close every descriptor, and the number may by now be one of the host's own files. */
 static int regain(struct gp_ring *ring)
 {
     if (still_ours(ring))
@@ -55,11 +52,8 @@ static int regain(struct gp_ring *ring)
 int gp_ring_open(struct gp_ring *ring, int fd, const char *path, uint64_t capacity, const char *run)
 {
     *ring = (struct gp_ring){.fd = fd, .path = path};
-    struct stat file;
-    if (fstat(fd, &file))
+    if (fstat(fd, &ring->file))
         return -errno;
-    ring->device = file.st_dev;
-    ring->inode = file.st_ino;
 
     /* Wrapping below the limit on file size keeps the newest part, and raises no SIGXFSZ. */
     struct rlimit limit;
@@ -131,10 +125,12 @@ static int widen_gap(struct gp_ring *ring, uint64_t extent)
     return error ? error : write_gap(ring, ring->head, ring->gap_end);
 }
 
-int gp_ring_append(struct gp_ring *ring, const void *packed, size_t size, uint64_t first,
+int gp_ring_append(struct gp_ring *ring, const struct gp_encoder *frame, uint64_t first,
                    uint64_t last)
 {
-    uint32_t padding = (uint32_t)(-size % GP_ALIGNMENT);
+    size_t size = frame->packed.size, taken = sizeof(struct gp_label) + size;
+    size_t lacking = frame->least_extent > taken ? frame->least_extent - taken : 0;
+    uint32_t padding = (uint32_t)(lacking + -(size + lacking) % GP_ALIGNMENT);
     struct gp_label label = {{GP_MAGIC_LABEL, sizeof label - sizeof label.skip + padding},
                              ring->number,
                              first,
@@ -152,7 +148,7 @@ int gp_ring_append(struct gp_ring *ring, const void *packed, size_t size, uint64
     uint64_t end = ring->head + extent;
     if ((error = write_all(ring->fd, &label.number, sizeof label - sizeof label.skip,
                            ring->head + sizeof label.skip)) ||
-        (error = write_all(ring->fd, packed, size, end - size)) ||
+        (error = write_all(ring->fd, frame->packed.data, size, end - size)) ||
         (error = write_gap(ring, end, ring->gap_end)) ||
         (error = write_all(ring->fd, &label.skip, sizeof label.skip, ring->head)))
         return error;

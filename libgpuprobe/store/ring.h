@@ -6,15 +6,14 @@
 #ifndef GP_RING_H
 #define GP_RING_H
 
-#include <gpuprobe/format.h>
+#include "store/encode.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 struct gp_ring {
     int fd;
     const char *path; /* borrowed; to open the file again if the host closes our descriptor */
-    dev_t device;
-    ino_t inode;
+    struct stat file;
     uint64_t start, size, capacity;
     uint64_t head, gap_end; /* the gap, which may be empty, where the next frame goes */
     uint64_t number;
@@ -25,7 +24,7 @@ int gp_ring_open(struct gp_ring *ring, int fd, const char *path, uint64_t capaci
                  const char *run);
 
 /* -EMSGSIZE means that this frame can never fit; the ring is still good. */
-int gp_ring_append(struct gp_ring *ring, const void *packed, size_t size, uint64_t first,
+int gp_ring_append(struct gp_ring *ring, const struct gp_encoder *frame, uint64_t first,
                    uint64_t last);
 
 /* Trims the unused end of the file and closes it. */

@@ -3,24 +3,35 @@
 #include "store/clock.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static atomic_uint alive;
+
+/* Not a semaphore: the timed waits of glibc 2.28 go by the wall clock, so a step back in that would
+ * leave us asleep for as long. */
+static void ring(struct gp_worker *worker)
+{
+    worker->bell = 1;
+    syscall(SYS_futex, &worker->bell, FUTEX_WAKE_PRIVATE, 1);
+}
 
 static void *enter(void *worker)
 {
     ((struct gp_worker *)worker)->run();
     alive--;
+    ((struct gp_worker *)worker)->ended = true;
     return NULL;
 }
 
 int gp_worker_start(struct gp_worker *worker, const char *name, void (*run)(void))
 {
     worker->run = run;
-    worker->stopping = false;
-    sem_init(&worker->bell, 0, 0);
+    worker->stopping = worker->ended = false;
+    worker->bell = 0;
 
     sigset_t all, before;
     sigfillset(&all);
@@ -36,10 +47,10 @@ int gp_worker_start(struct gp_worker *worker, const char *name, void (*run)(void
 
 bool gp_worker_sleep(struct gp_worker *worker, uint64_t ns)
 {
-    if (!worker->stopping) {
-        struct timespec then = gp_wall_time_in(ns);
-        sem_timedwait(&worker->bell, &then);
-    }
+    if (!worker->stopping)
+        syscall(SYS_futex, &worker->bell, FUTEX_WAIT_PRIVATE, 0,
+                &(struct timespec){(time_t)(ns / GP_SECOND), (long)(ns % GP_SECOND)});
+    atomic_exchange(&worker->bell, 0);
     return !worker->stopping;
 }
 
@@ -71,7 +82,7 @@ bool gp_worker_await(struct gp_worker *worker, struct gp_errand *errand, uint64_
 void gp_worker_wake(struct gp_worker *worker)
 {
     if (worker->started)
-        sem_post(&worker->bell);
+        ring(worker);
 }
 
 bool gp_worker_stop(struct gp_worker *worker, uint64_t deadline)
@@ -79,8 +90,10 @@ bool gp_worker_stop(struct gp_worker *worker, uint64_t deadline)
     if (!atomic_exchange(&worker->started, false))
         return true;
     worker->stopping = true;
-    sem_post(&worker->bell);
-    uint64_t now = gp_now();
-    struct timespec then = gp_wall_time_in(deadline > now ? deadline - now : 0);
-    return pthread_timedjoin_np(worker->thread, NULL, &then) == 0;
+    ring(worker);
+    /* The last thread to end runs the exit handlers, and may be this very one. */
+    while (!worker->ended && gp_now() < deadline)
+        usleep(100);
+    return worker->ended &&
+           (pthread_equal(worker->thread, pthread_self()) || !pthread_join(worker->thread, NULL));
 }

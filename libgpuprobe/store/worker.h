@@ -4,16 +4,15 @@
 #define GP_WORKER_H
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 struct gp_worker {
     pthread_t thread;
-    sem_t bell;
+    atomic_int bell;
     void (*run)(void);
-    atomic_bool started, stopping;
+    atomic_bool started, stopping, ended;
 };
 
 /* Returns 0 or a negative errno. `name` has at most 15 characters. */

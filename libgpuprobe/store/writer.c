@@ -57,9 +57,8 @@ static void write_frame(void)
     uint64_t last = frame->last > status->closed ? frame->last : status->closed;
     status->opened = status->closed;
 
-    const struct gp_bytes *packed = &writer.encoder.packed;
     int error = gp_encode_frame(&writer.encoder, frame)
-                    ? gp_ring_append(&writer.ring, packed->data, packed->size, first, last)
+                    ? gp_ring_append(&writer.ring, &writer.encoder, first, last)
                     : -ENOMEM;
     if (error == -EMSGSIZE || error == -ENOMEM) {
         gp_losses.on_disk += frame->added;

@@ -81,3 +81,13 @@ def totals_of(path):
         "busy_ns": busy,
         "span_ns": until - operations[0][0],
     }
+
+
+def label_for(fields, size):
+    """The label of a frame of `size` bytes, from its number and times."""
+    padding = -size % 8
+    head = struct.pack("<II", LABEL, 32 + padding) + fields + struct.pack("<I", size)
+    check = 2166136261
+    for byte in head:
+        check = (check ^ byte) * 16777619 % 2**32
+    return head + struct.pack("<I", check) + bytes(padding)

@@ -1,11 +1,6 @@
 """The unit tests, the recorder and the reader, built plainly and with the sanitizers."""
 
-import random
-import struct
-import subprocess
-
 import pytest
-import spec_reader
 from programs import BUILD, ROOT
 from shell import RECORDINGS, by_name
 
@@ -44,7 +39,7 @@ def test_unit(shell, unit, build):
 
 @pytest.mark.parametrize("build", BUILDS)
 @pytest.mark.parametrize(
-    "scenario", ["threads 3000", "threads -1", "flood 100000", "forms", "site"]
+    "scenario", ["threads 3000", "threads -1", "flood 100000", "forms", "site", "switches 300"]
 )
 def test_the_recorder_in_a_host(shell, scenario, build):
     library = BUILDS[build] / "lib" / "libgpuprobe.so"
@@ -81,45 +76,3 @@ def test_the_reader_on_every_recording(shell, build, pattern):
     assert (
         shell.run(*FIXED_ADDRESSES, tool, "dump", "--format", "json", *traces, **STRICT).err == ""
     )
-
-
-def relabelled(label, size):
-    """The label of a frame that has been packed again to `size` bytes."""
-    padding = -size % 8
-    head = struct.pack("<II", spec_reader.LABEL, 32 + padding) + label + struct.pack("<I", size)
-    check = 2166136261
-    for byte in head:
-        check = (check ^ byte) * 16777619 % 2**32
-    return head + struct.pack("<I", check) + bytes(padding)
-
-
-@pytest.mark.parametrize(
-    "name", ["out_of_memory.py.zst", "allocate_in_loop.cu.zst", "slow_loader.py.zst"]
-)
-def test_the_reader_takes_frames_with_wrong_contents(shell, name):
-    """Changes bytes under the checksums, so that they reach the decoder and the analysis."""
-    data = (RECORDINGS / name).read_bytes()
-    frames = []
-    for _, offset, size in spec_reader.frames_of(data):
-        label = offset - 40 - (-size % 8)
-        frames.append(
-            (
-                data[label + 8 : label + 32],
-                subprocess.check_output(["zstd", "-dc"], input=data[offset : offset + size]),
-            )
-        )
-    dice = random.Random(name)
-    for _ in range(40):
-        mutant = data[:4096]
-        for label, clean in frames:
-            raw = bytearray(clean)
-            for _ in range(dice.choice([0, 2, 30])):
-                at = dice.randrange(len(raw))
-                raw[at] = raw[at] & 0x80 | dice.choice([0, 1, 0x7F, dice.randrange(128)])
-            packed = subprocess.check_output(["zstd", "-c", f"--stream-size={len(raw)}"], input=raw)
-            mutant += relabelled(label, len(packed)) + packed
-        shell.trace.write_bytes(mutant)
-        assert (
-            "Trust:"
-            in shell.run(BUILDS["asan"] / "bin" / "gpuprobe", "dump", "--view", "all", **STRICT).out
-        )

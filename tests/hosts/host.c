@@ -1,6 +1,8 @@
 /* A host program with a scenario for each name, built with the sanitizers too. */
 #include "../standin/standin.h"
 
+#include <gpuprobe/gpuprobe.h>
+
 #include <errno.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
@@ -45,6 +47,37 @@ static void threads(void)
     for (int i = 0; i < 8; i++)
         count < 0 ? pthread_detach(all[i]) : pthread_join(all[i], NULL);
     usleep(count < 0 ? 300000 : 0);
+}
+
+static void crowd(void)
+{
+    pthread_t all[256];
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, (size_t)PTHREAD_STACK_MIN + 8192);
+    standin_start();
+    nvtxInitialize(NULL);
+    for (int i = 0; i < 256; i++)
+        pthread_create(&all[i], &small, work, NULL);
+    for (int i = 0; i < 256; i++)
+        pthread_join(all[i], NULL);
+}
+
+/* Capture is switched and flushed, and the GPU faults, while other threads launch. */
+static void switches(void)
+{
+    pthread_t all[2];
+    long times = count;
+    standin_start();
+    nvtxInitialize(NULL);
+    count = -1;
+    for (int i = 0; i < 2; i++)
+        pthread_create(&all[i], NULL, work, NULL);
+    for (long i = 0; i < times; i++)
+        if (gpuprobe_stop() || usleep(500) || gpuprobe_start() || usleep(500) ||
+            (i % 100 == 0 && gpuprobe_flush()))
+            exit(1);
+    standin_call("cudaDeviceSynchronize", now(), now(), 700, 0);
 }
 
 /* Numbered ranges whose names do not compress, inside one range that stays open. */
@@ -118,6 +151,10 @@ int main(int argc, char **argv)
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     if (!strcmp(scenario, "threads")) {
         threads();
+    } else if (!strcmp(scenario, "crowd")) {
+        crowd();
+    } else if (!strcmp(scenario, "switches")) {
+        switches();
     } else if (!strcmp(scenario, "flood")) {
         flood();
     } else if (!strcmp(scenario, "forms")) {

@@ -119,7 +119,7 @@ struct gp_pass {
         struct gp_host_thread *threads, *recent_thread;
         GP_LIST(struct gp_host_thread *) threads_in_ranges;
         struct gp_coverage in_regions;
-        uint64_t ranges;
+        uint64_t ranges, open_ranges;
         bool showing; /* ranges to the observer */
         uint32_t selection, selected_ranges;
         GP_LIST(struct gp_device_state *) devices;

@@ -3,6 +3,7 @@
 
 #include "analysis/rhythm.h"
 
+/* In a whole process, since an event may have to look through them all. */
 enum { MAX_OPEN = 4096 };
 
 #define STACK_TAKES (20 * GP_MS)
@@ -114,6 +115,7 @@ static void close_range(struct gp_pass *pass, struct gp_host_thread *thread, siz
     struct gp_live_range range = thread->ranges.items[index];
     memmove(thread->ranges.items + index, thread->ranges.items + index + 1,
             (--thread->ranges.count - index) * sizeof range);
+    walk->open_ranges--;
     thread->selected_depth -= range.selected;
     walk->selected_ranges -= range.selected;
 
@@ -181,7 +183,7 @@ static void open_range(struct gp_pass *pass, struct gp_host_thread *thread,
                 return;
     if (pushed)
         unwind(pass, thread, event);
-    if (thread->ranges.count == MAX_OPEN) {
+    if (walk->open_ranges == MAX_OPEN) {
         pass->analysis->trust.past_limits++;
         return;
     }
@@ -209,6 +211,7 @@ static void open_range(struct gp_pass *pass, struct gp_host_thread *thread,
                                   event->domain, ++walk->ranges,  parent ? parent->number : 0,
                                   pushed,        facts->selected, counted};
     *GP_ADD(thread->ranges) = range;
+    walk->open_ranges++;
     if (counted)
         cover_all(pass, region, event->time, true);
     if (counted && walk->showing && event->time < pass->analysis->to)

@@ -4,12 +4,16 @@
 #include "base/text.h"
 
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <strings.h>
 
 enum { SHORT_ENOUGH = 48, MAX_WORDS = 5 };
 
 /* With its limit on recursion lifted, the demangler takes stack in proportion to the name. */
 enum { MAX_MANGLED = 16384 };
+
+/* Parts of a name may repeat earlier parts, so a short one can double at every step. */
+enum { MAX_GROWTH = 64, MAX_DEMANGLED = 1 << 17 };
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -21,11 +25,37 @@ static const char noise[] =
     "?(AUnary|BUnary|Binary|Unary)Functor|ReduceOp|func_wrapper_t|integral_constant|enable_if|type|"
     "Layout)";
 
+struct output {
+    char *at, *end;
+    jmp_buf too_long;
+};
+
+/* This form of the demangler allocates nothing, so it can be jumped out of. */
+static void take_piece(const char *piece, size_t size, void *context)
+{
+    struct output *output = context;
+    if (size > (size_t)(output->end - output->at))
+        longjmp(output->too_long, 1);
+    output->at = mempcpy(output->at, piece, size);
+}
+
+static bool demangle_into(struct output *output, const char *name, int options)
+{
+    if (setjmp(output->too_long))
+        return false;
+    return cplus_demangle_v3_callback(name, options, take_piece, output);
+}
+
 char *gp_name_demangle(const char *name, bool with_parameters)
 {
     int options = DMGL_NO_RECURSE_LIMIT | (with_parameters ? DMGL_PARAMS | DMGL_ANSI : 0);
-    char *plain = strlen(name) <= MAX_MANGLED ? cplus_demangle_v3(name, options) : NULL;
-    return plain ? plain : gp_format("%s", name);
+    size_t length = strlen(name), room = GP_MIN(length * MAX_GROWTH, MAX_DEMANGLED);
+    char *plain = gp_allocate(room + 1, 1);
+    struct output output = {plain, plain + room};
+    char *result = gp_format(
+        "%s", length <= MAX_MANGLED && demangle_into(&output, name, options) ? plain : name);
+    free(plain);
+    return result;
 }
 
 static char *without_namespaces(const char *name)

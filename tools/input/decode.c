@@ -116,9 +116,10 @@ static bool put_in_order(struct gp_rows *rows, const struct gp_schema *schema,
 static bool take_tables(struct gp_decoded *frame, struct cursor *in, const struct gp_label *label,
                         uint64_t kinds)
 {
+    uint64_t most = GP_MIN(GP_FRAME_MAX_ROWS, gp_label_extent(label) * GP_FRAME_ROWS_PER_BYTE);
     for (uint64_t total = 0; !in->bad && in->at < in->end;) {
         uint64_t kind = take(in), count = take(in), fields = take(in);
-        if (count > GP_FRAME_MAX_ROWS || (total += count) > GP_FRAME_MAX_ROWS)
+        if (count > most || (total += count) > most)
             return false;
         const struct gp_schema *schema = kind < GP_KIND_COUNT ? &gp_schemas[kind] : NULL;
         struct gp_rows *rows = schema && (kinds >> kind & 1 || schema->role == GP_DEFINITION)
@@ -145,7 +146,8 @@ bool gp_decode_frame(struct gp_decoded *frame, const struct gp_label *label, con
 {
     *frame = (struct gp_decoded){0};
     unsigned long long size = ZSTD_getFrameContentSize(packed, label->packed);
-    if (size > GP_FRAME_MAX_BYTES || label->last > GP_MAX_TIME)
+    if (size > GP_FRAME_MAX_BYTES || size > gp_label_extent(label) * GP_FRAME_BYTES_PER_BYTE ||
+        label->last > GP_MAX_TIME)
         return false;
     frame->raw = gp_allocate(size, 1);
     if (ZSTD_decompress(frame->raw, size, packed, label->packed) != size)

@@ -30,8 +30,8 @@ static bool is_label(const struct gp_label *label, uint64_t room)
 {
     return label->skip.magic == GP_MAGIC_LABEL && label->check == gp_label_check(label) &&
            label->skip.length >= sizeof *label - sizeof label->skip &&
-           label->packed <= GP_FRAME_MAX_BYTES && gp_label_extent(label) <= room &&
-           gp_label_extent(label) % GP_ALIGNMENT == 0;
+           label->packed <= GP_FRAME_MAX_BYTES && label->skip.length <= GP_FRAME_MAX_BYTES &&
+           gp_label_extent(label) <= room && gp_label_extent(label) % GP_ALIGNMENT == 0;
 }
 
 /* After damage: the offset of the next thing that checks out as a label, or the file's size. */

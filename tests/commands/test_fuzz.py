@@ -1,0 +1,106 @@
+"""Each parser under libFuzzer: briefly here, and for FUZZ_SECONDS each under `make fuzz`."""
+
+import json
+import os
+import re
+import sqlite3
+import subprocess
+
+import pytest
+import spec_reader
+from foreign import Export, document, training
+from programs import BUILD
+from shell import RECORDINGS
+
+SECONDS = os.environ.get("FUZZ_SECONDS")
+SMALL = ["out_of_memory.py.zst", "allocate_in_loop.cu.zst", "slow_loader.py.zst", "graph.zst"]
+EVENTFUL = """
+gpu = Gpu()
+gpu.memory(gpu.now(), 4096, 1 << 20)
+for step in range(8):
+    with span("step"):
+        gpu.run(b"_Z4axpyIfEvPT_")
+        gpu.run(b"ncclDevKernel_AllReduce")
+        gpu.copy(gpu.now(), gpu.now() + 5, UPLOAD, PAGEABLE, 1 << 20)
+recorder().gpuprobe_stop()
+recorder().gpuprobe_start()
+gpu.unfinished(b"stuck")
+gpu.wait(lambda: None, result=700)
+"""
+
+
+def rings(shell):
+    shell.python(EVENTFUL, RANK=0, WORLD_SIZE=1)
+    return [shell.trace.read_bytes()] + [
+        (RECORDINGS / name).read_bytes()[:30_000] for name in SMALL
+    ]
+
+
+def frames(shell):
+    whole = rings(shell)[:1] + [(RECORDINGS / name).read_bytes() for name in SMALL]
+    contents = (
+        subprocess.check_output(["zstd", "-dc"], input=data[offset : offset + size])
+        for data in whole
+        for _, offset, size in spec_reader.frames_of(data)
+    )
+    return [content for content in contents if len(content) < 1 << 16]
+
+
+def torch_traces(shell):
+    return [json.dumps(content).encode() for content in (document(training(3), 1), training(1))]
+
+
+def nsys_exports(shell):
+    path = shell.folder / "seed.sqlite"
+    export = Export()
+    export.nvtx("step", 500, 5000)
+    export.call("cudaLaunchKernel_v7000", 1000, 2000, 1)
+    export.kernel("first", 3000, 4001, 1)
+    export.write(path)
+    with sqlite3.connect(path, isolation_level=None) as database:
+        database.executescript("PRAGMA page_size = 512; VACUUM")
+    return [path.read_bytes()]
+
+
+def settings(shell):
+    return [
+        b"~/%h/%r.%p.zst\n1.5 GiB\n'3'\na=b\nabc\nalways-on\n5min\n30s\nstep\n2\nall\n1ms\n10s\n0\n/lib\ngeneric\n10\xc2\xb5s\r\nno\nall"
+    ]
+
+
+PARSERS = {
+    "ring": ("file", rings),
+    "frame": ("frame", frames),
+    "torch": ("file", torch_traces),
+    "nsys": ("file", nsys_exports),
+    "settings": ("settings", settings),
+}
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+def test_fuzzing_finds_nothing(shell, parser):
+    target, seeds = PARSERS[parser]
+    corpus = BUILD / "fuzz" / "corpus" / parser if SECONDS else shell.folder / "corpus"
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds(shell)):
+        (corpus / f"seed{number}").write_bytes(seed)
+    length = [f"-max_total_time={SECONDS}"] if SECONDS else ["-runs=400", "-seed=1"]
+    limits = ["-timeout=30", "-rss_limit_mb=2000", "-malloc_limit_mb=512", "-close_fd_mask=2"]
+    done = subprocess.run(
+        [
+            "setarch",
+            "-R",
+            BUILD / "fuzz" / "tests" / f"fuzz_{target}",
+            corpus,
+            *length,
+            *limits,
+            f"-artifact_prefix={BUILD}/fuzz/{parser}-",
+        ],
+        cwd=shell.folder,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    ended = re.search(r"Done \d+ runs.*", done.stderr)
+    assert done.returncode == 0 and ended, done.stderr[-4000:]
+    print(parser, ended[0])
