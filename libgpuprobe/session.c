@@ -19,6 +19,7 @@
 #include "store/clock.h"
 #include "store/message.h"
 #include "store/queue.h"
+#include "store/ticks.h"
 #include "store/worker.h"
 #include "store/writer.h"
 
@@ -182,6 +183,7 @@ bool gp_session_start(void)
     pthread_mutex_lock(&lock);
     if (!tried) {
         gp_clock_start();
+        gp_ticks_start();
         if (!configured)
             configure();
         int error = open_trace();

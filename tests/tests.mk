@@ -48,9 +48,9 @@ $(T)/ranks: tests/hosts/ranks.c
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) $(MPI_INCLUDES) $(CFLAGS) -g $< $(shell mpicc --showme:link) -ldl -o $@
 
-$(T)/features: tests/gpu/features.cu samples/cuda/sample.h
+$(T)/features $(T)/mishaps: $(T)/%: tests/gpu/%.cu samples/cuda/sample.h
 	@mkdir -p $(@D)
-	$(NVCC) -O2 $(CUDA_ARCH) $< -ldl -o $@
+	$(NVCC) -O2 -g $(CUDA_ARCH) $< -ldl -o $@
 
 test-programs: all $(RECORDER_UNITS) $(TOOL_UNITS) $(T)/test_round_trip $(TEST_LIBRARIES) $(T)/host
 fuzz-programs: $(addprefix $(T)/fuzz_,file frame settings)

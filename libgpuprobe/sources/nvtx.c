@@ -6,8 +6,8 @@
 #include "sources/nvtx_trigger.h"
 #include "sources/stacks.h"
 #include "sources/tracer.h"
-#include "store/clock.h"
 #include "store/queue.h"
+#include "store/ticks.h"
 #include "store/writer.h"
 
 #define NVTX_NO_IMPL
@@ -118,11 +118,10 @@ static inline uint64_t key_of(struct label label, size_t size, uint64_t depth)
     if (size >= sizeof head) {
         memcpy(&head, text, sizeof head);
         memcpy(&tail, text + size - sizeof tail, sizeof tail);
-    } else {
-        for (size_t i = 0; i < size; i++)
-            head = head << 8 | text[i];
+    } else if (size) {
+        head = text[0] | (uint64_t)text[size / 2] << 8 | (uint64_t)text[size - 1] << 16;
     }
-    return gp_stacks_key(gp_stacks_key(head + size) + tail + depth);
+    return gp_stacks_key(head + tail * 31 + (size << 32) + (depth << 24));
 }
 
 /* The text is copied now, since the caller may free it as soon as we return. */
@@ -150,7 +149,7 @@ __attribute__((always_inline)) static inline void send(enum gp_nvtx_action actio
             return;
         if (size)
             memcpy(brief + 1, label.text, size);
-        *brief = (struct gp_nvtx_brief){gp_now(), (uint32_t)id, (uint16_t)size,
+        *brief = (struct gp_nvtx_brief){gp_ticks(), (uint32_t)id, (uint16_t)size,
                                         domain ? domain->index : 0, (uint8_t)action};
         gp_queue_commit(brief);
         return;
@@ -172,11 +171,12 @@ __attribute__((always_inline)) static inline void send(enum gp_nvtx_action actio
         memcpy(event + 1, label.text, size);
     if (label.attributes)
         take_payload(event, label.attributes);
-    event->time = gp_now();
+    event->time = gp_ticks();
     gp_queue_commit(event);
 }
 
-static inline int push(const struct gp_nvtx_domain *domain, struct label label)
+__attribute__((always_inline)) static inline int push(const struct gp_nvtx_domain *domain,
+                                                      struct label label)
 {
     uint32_t depth = depths[domain ? domain->index : 0]++;
     send(GP_PUSH, domain, depth, label);

@@ -4,6 +4,7 @@
 #include "sources/nvtx_unseen.h"
 #include "sources/threads.h"
 #include "store/pause.h"
+#include "store/ticks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -102,13 +103,15 @@ void gp_nvtx_ranges_catch_up(void)
 
 void gp_nvtx_ranges_receive(const void *message, uint32_t thread)
 {
-    receive(message, (const struct gp_nvtx_event *)message + 1, thread);
+    struct gp_nvtx_event event = *(const struct gp_nvtx_event *)message;
+    event.time = gp_ticks_time(event.time);
+    receive(&event, (const struct gp_nvtx_event *)message + 1, thread);
 }
 
 void gp_nvtx_ranges_receive_brief(const void *message, uint32_t thread)
 {
     const struct gp_nvtx_brief *brief = message;
-    receive(&(struct gp_nvtx_event){brief->time, brief->id, .size = brief->size,
+    receive(&(struct gp_nvtx_event){gp_ticks_time(brief->time), brief->id, .size = brief->size,
                                     .domain = brief->domain, .action = brief->action},
             brief + 1, thread);
 }

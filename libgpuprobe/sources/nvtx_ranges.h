@@ -8,8 +8,8 @@
 
 enum gp_nvtx_text { GP_NVTX_BYTES, GP_NVTX_WIDE, GP_NVTX_REGISTERED };
 
-/* Its `size` bytes of text follow it, or are at `outside`. The receiver frees `outside`, unless it
- * is a registered string. */
+/* `time` is sent in ticks. Its `size` bytes of text follow it, or are at `outside`. The receiver
+ * frees `outside`, unless it is a registered string. */
 struct gp_nvtx_event {
     uint64_t time, id, payload;
     void *outside;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ static void ring(struct gp_worker *worker)
 
 static void *enter(void *worker)
 {
+    prctl(PR_SET_NAME, ((struct gp_worker *)worker)->name);
     ((struct gp_worker *)worker)->run();
     alive--;
     ((struct gp_worker *)worker)->ended = true;
@@ -29,6 +31,7 @@ static void *enter(void *worker)
 
 int gp_worker_start(struct gp_worker *worker, const char *name, void (*run)(void))
 {
+    worker->name = name;
     worker->run = run;
     worker->stopping = worker->ended = false;
     worker->bell = 0;
@@ -39,8 +42,6 @@ int gp_worker_start(struct gp_worker *worker, const char *name, void (*run)(void
     int error = pthread_create(&worker->thread, NULL, enter, worker);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     alive += !error;
-    if (!error)
-        pthread_setname_np(worker->thread, name);
     worker->started = !error;
     return -error;
 }

@@ -11,6 +11,7 @@
 struct gp_worker {
     pthread_t thread;
     atomic_int bell;
+    const char *name;
     void (*run)(void);
     atomic_bool started, stopping, ended;
 };

@@ -141,3 +141,18 @@ def test_a_closed_standard_error_does_not_kill_the_host(shell):
         host.stdin.write("\n")
         host.stdin.close()
         assert host.wait(20) == 0
+
+
+def test_each_time_lies_between_the_clock_readings_round_its_call(shell):
+    done = shell.python("""
+        for number in range(3000):
+            print(time.time_ns())
+            nvtx.nvtxMarkA(b"%d" % number)
+            time.sleep(0.2 if number == 1000 else 0)
+        print(time.time_ns())
+        """)
+    readings = list(map(int, done.out.split()))
+    marks = shell.records("nvtx")
+    assert [int(mark["name"]) for mark in marks] == list(range(3000))
+    for mark, before, after in zip(marks, readings, readings[1:], strict=False):
+        assert before - 2000 < mark["time"] < after + 2000

@@ -40,8 +40,11 @@ void *gp_list_reach(void *list, size_t item_size, size_t index) __attribute__((r
     ((index) < (list).count     \
          ? &(list).items[index] \
          : (__typeof__((list).items))gp_list_reach(&(list), sizeof *(list).items, index))
-#define GP_ADD(list) \
-    ((__typeof__((list).items))gp_list_reach(&(list), sizeof *(list).items, (list).count))
+#define GP_ADD(list)                                                           \
+    ((__typeof__((list).items))((list).count < (list).capacity                 \
+                                    ? memset(&(list).items[(list).count++], 0, \
+                                             sizeof *(list).items)             \
+                                    : gp_list_reach(&(list), sizeof *(list).items, (list).count)))
 #define GP_EACH(item, list)                              \
     for (__typeof__(*(list).items) *item = (list).items; \
          item && item < (list).items + (list).count; item++)

@@ -6,10 +6,10 @@
 #include <zlib.h>
 
 /* The files of html/ that end in .js. They import one another by these names. */
-#define MODULES(X)                                                                             \
-    X(answer)                                                                                  \
-    X(bars) X(blobs) X(catalogue) X(comparison) X(dom) X(findings) X(frame) X(report) X(table) \
-        X(words)
+#define MODULES(X) \
+    X(answer)      \
+    X(bars)        \
+    X(blobs) X(catalogue) X(comparison) X(dom) X(findings) X(frame) X(report) X(table) X(words)
 
 #define EMBED(name, file)                                                    \
     __asm__(".pushsection .rodata\ngp_html_" #name ":\n"                     \

@@ -1,0 +1,94 @@
+"""Hangs, faults, kills, chosen captures and other people's frameworks, on a real GPU."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import programs
+import pytest
+from programs import GPUPROBE, recording_to, report_of
+
+MISHAPS = programs.BUILD / "tests" / "mishaps"
+HERE = Path(__file__).parent
+SHARING = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+
+
+def suffer(tmp_path, scenario, status, **settings):
+    trace = tmp_path / "trace.zst"
+    done = subprocess.run(
+        [MISHAPS, scenario],
+        env=recording_to(trace, **settings),
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert (done.returncode, done.stderr) == (status, "")
+    return report_of(trace), done.stdout
+
+
+def count(report, name):
+    return sum(row["count"] for row in report["kernels"] if row["short_name"] == name)
+
+
+def line_at(site):
+    return (HERE / "mishaps.cu").read_text().splitlines()[site["line"] - 1]
+
+
+def test_a_hang(tmp_path):
+    report, _ = suffer(tmp_path, "hang", -signal.SIGALRM, stall="1s")
+    (incident,) = report["incidents"]
+    (kernel,) = incident["unfinished"]
+    assert (incident["kind"], kernel["name"], kernel["region"]) == ("hang", "spin", "doomed")
+    assert count(report, "healthy") == 1000 and incident["last_finished"]["name"] == "healthy"
+    assert "the launch" in line_at(kernel["site"])
+    assert "the wait" in line_at(incident["threads"][0]["site"])
+
+
+def test_a_long_kernel(tmp_path):
+    report, _ = suffer(tmp_path, "long", 0, stall="1s")
+    (incident,) = report["incidents"]
+    (kernel,) = incident["unfinished"]
+    assert incident["kind"] == "long-kernel"
+    assert kernel["finished_by_ns"] - kernel["earliest_start_ns"] == pytest.approx(3e9, rel=0.1)
+
+
+def test_a_fault(tmp_path):
+    report, _ = suffer(tmp_path, "fault", -signal.SIGABRT)
+    (incident,) = report["incidents"]
+    assert (incident["error"], incident["unfinished"][0]["name"]) == (700, "stray")
+
+
+def test_a_kill(tmp_path):
+    report, killed = suffer(tmp_path, "kill", -signal.SIGKILL)
+    records = subprocess.check_output([GPUPROBE, "dump", "-f", "records", tmp_path / "trace.zst"])
+    rows = map(json.loads, records.splitlines())
+    lost = int(killed) - max(row["end"] for row in rows if row["kind"] == "kernel")
+    print(f"the trace lacks the last {lost / 1e9:.2f} s")
+    assert not report["trust"]["clean_end"] and report["trust"]["untimed"] == 0 and lost < 1e9
+
+
+def test_cuda_profiler_start_and_stop_between_replays(tmp_path):
+    report, _ = suffer(tmp_path, "profiler", 0, capture="profiler")
+    assert count(report, "healthy") == 330 and report["trust"]["untimed"] == 0
+
+
+@pytest.mark.parametrize(
+    "job", ["data_loader", "compiled", "with_jax", "with_cupy", "with_triton", "profiled_midway"]
+)
+def test_a_framework_runs_as_it_does_untraced(tmp_path, job):
+    command, trace = [sys.executable, HERE / "frameworks.py", job], tmp_path / "trace.zst"
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=SHARING) as untraced:
+        output = subprocess.check_output(command, env=SHARING | recording_to(trace), timeout=120)
+        assert output == untraced.communicate(timeout=120)[0]
+    report = report_of(trace)
+    trust = report["trust"]
+    assert report["kernels"] and trust["clean_end"] and trust["dropped"] == trust["untimed"] == 0
+    if job == "compiled":
+        assert sum(row["graph_launches"] for row in report["kernels"]) >= 40
+    if job == "profiled_midway":
+        assert [row["operations"] for row in report["regions"] if row["name"] == "afterwards"] == [
+            10
+        ]
