@@ -4,8 +4,58 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* The files that a signal must not leave behind. */
+static struct partial {
+    const char *path;
+    struct partial *_Atomic next;
+} * _Atomic partials;
+
+static void remove_partials(int number)
+{
+    for (const struct partial *partial = partials; partial; partial = partial->next)
+        unlink(partial->path);
+    raise(number);
+}
+
+static void guard(const char *path)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < GP_COUNT(endings); i++) {
+        struct sigaction action;
+        if (!sigaction(endings[i], NULL, &action) && action.sa_handler == SIG_DFL)
+            sigaction(
+                endings[i],
+                &(struct sigaction){.sa_handler = remove_partials, .sa_flags = (int)SA_RESETHAND},
+                NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and says why */
+    struct partial *partial = GP_NEW(struct partial);
+    partial->path = path;
+    partial->next = partials;
+    partials = partial;
+}
+
+static void release(struct gp_destination *destination)
+{
+    struct partial *_Atomic *link = &partials, *partial;
+    while ((partial = *link) && partial->path != destination->partial)
+        link = &partial->next;
+    if (partial)
+        *link = partial->next;
+    free(partial);
+    free(destination->path);
+    free(destination->partial);
+}
+
+static bool say_why(const struct gp_destination *destination)
+{
+    return gp_error("cannot write %s: %s.", destination->path ? destination->path : "the output",
+                    strerror(errno));
+}
 
 bool gp_destination_open(struct gp_destination *destination, const char *path)
 {
@@ -17,28 +67,36 @@ bool gp_destination_open(struct gp_destination *destination, const char *path)
         char *target = realpath(path, NULL); /* so that a link keeps pointing at the result */
         destination->path = target ? target : gp_format("%s", path);
         destination->partial = gp_format("%s.%d.partial", destination->path, (int)getpid());
+        guard(destination->partial);
     }
     if ((destination->out = fopen(destination->partial ? destination->partial : path, "we")))
         return true;
     gp_error("cannot write %s: %s.", path, strerror(errno));
-    free(destination->path);
-    free(destination->partial);
+    release(destination);
     return false;
+}
+
+bool gp_destination_finish(struct gp_destination *destination)
+{
+    if (!destination->out || destination->out == stdout)
+        return true;
+    bool written = !ferror(destination->out);
+    written &= !fclose(destination->out);
+    destination->out = NULL;
+    return written || say_why(destination);
 }
 
 bool gp_destination_close(struct gp_destination *destination, bool keep)
 {
     if (destination->out == stdout)
         return keep;
-    bool written = !ferror(destination->out);
-    written &= !fclose(destination->out);
-    if (keep &&
-        (!written || (destination->partial && rename(destination->partial, destination->path))))
-        keep = gp_error("cannot write %s: %s.",
-                        destination->path ? destination->path : "the output", strerror(errno));
+    if (!keep && destination->out)
+        fclose(destination->out);
+    keep = keep && gp_destination_finish(destination) &&
+           (!destination->partial || !rename(destination->partial, destination->path) ||
+            say_why(destination));
     if (!keep && destination->partial)
         unlink(destination->partial);
-    free(destination->path);
-    free(destination->partial);
+    release(destination);
     return keep;
 }

@@ -1,5 +1,5 @@
-/* Where a command's output goes. A file appears only once it is whole, so a failed write leaves no
- * part of one and does not destroy the one that was there. */
+/* Where a command's output goes. A file appears only once it is whole, so a write that fails or is
+ * interrupted leaves no part of one and does not destroy the one that was there. Main thread. */
 #ifndef GP_DESTINATION_H
 #define GP_DESTINATION_H
 
@@ -13,6 +13,9 @@ struct gp_destination {
 
 /* `path` may be NULL or "-" for standard output. These say why if they return false. */
 bool gp_destination_open(struct gp_destination *destination, const char *path);
+
+/* Ends the writing early, so that several files can be known whole before any appears. */
+bool gp_destination_finish(struct gp_destination *destination);
 
 /* Keeps what was written if `keep`, and returns whether it did. */
 bool gp_destination_close(struct gp_destination *destination, bool keep);
