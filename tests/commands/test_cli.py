@@ -47,7 +47,7 @@ def test_a_file_that_cannot_be_read_gets_one_line_and_status_2(shell, content, c
         "--from 99h",
         "--view kernel",
         "--format xml",
-        "-o out.html",
+        "-o out.xml",
         "--stream -1",
         "--top many",
         "--flops 5T",
@@ -78,11 +78,8 @@ def test_json_has_the_promised_keys(shell):
     assert report["schema"] == 1
     assert {"id", "operations", "busy_ns"} <= set(report["devices"][0]["streams"][0])
     assert {"theoretical", "achieved", "limiter"} <= set(report["kernels"][0]["occupancy"])
-    assert report["regions"][0]["balance"] == {
-        "slowest_rank": None,
-        "imbalance": None,
-        "excess_ns": None,
-    }
+    balance = report["regions"][0]["balance"]
+    assert [balance[key] for key in ("slowest_rank", "imbalance", "excess_ns")] == [None] * 3
     times = [row["total_ns"] for row in report["kernels"]]
     assert times == sorted(times, reverse=True)
 
@@ -128,6 +125,12 @@ def test_the_extension_picks_the_format_and_a_failure_keeps_the_old_file(shell):
     assert "No space" in shell.dump(LIMITS, "-o", "/dev/full", status=2).err
     shell.trace.write_bytes(LIMITS.read_bytes())
     assert "is a trace" in shell.dump("-f", "text", "-o", "trace.zst", status=2).err
+
+
+def test_html_is_a_format_and_catalogue_a_command(shell):
+    shell.dump(LIMITS, "-o", "out.html")
+    assert (shell.folder / "out.html").read_text().lower().startswith("<!doctype html>")
+    assert "Usage: gpuprobe catalogue" in shell.run(GPUPROBE, "catalogue", "--help").out
 
 
 def what_if(shell, *flags):

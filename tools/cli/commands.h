@@ -8,6 +8,7 @@
 int gp_command_dump(int argc, char **argv);
 int gp_command_diff(int argc, char **argv);
 int gp_command_ctl(int argc, char **argv);
+int gp_command_top(int argc, char **argv);
 int gp_command_run(int argc, char **argv);
 int gp_command_occupancy(int argc, char **argv);
 int gp_command_doctor(int argc, char **argv);

@@ -3,25 +3,58 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/follow.h"
+#include "cli/rank_files.h"
+#include "cli/watch.h"
+#include "output/html.h"
 #include "output/records.h"
 #include "output/report.h"
 
 #include <argp.h>
 #include <errno.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { DEFAULT_TOP = 20 };
 
 static const struct format {
-    const char *name, *extension;
+    const char *name, *extension; /* chrome has none, since every .json is the report */
     bool (*write)(const struct gp_report *report); /* NULL for the raw export */
+    uint64_t max_events;                           /* that its viewers can open */
 } formats[] = {
     {"text", ".txt", gp_write_text},
     {"json", ".json", gp_write_json},
+    {"html", ".html", gp_write_html},
+    {"csv", ".csv", gp_write_csv},
+    {"perfetto", ".pftrace", gp_write_perfetto, 5000000},
+    {"chrome", NULL, gp_write_chrome, 1000000},
+    {"sqlite", ".sqlite", gp_write_sqlite},
+    {"prometheus", ".prom", gp_write_prometheus},
     {"records", ".jsonl", NULL},
 };
 
-enum { FROM = 256, TO, RANGE, DEVICE, STREAM, TOP, FULL_NAMES, FLOPS, BYTES, PEAK_FLOPS };
+/* Other extensions that are in use. */
+static const char *const aliases[][2] = {
+    {".perfetto-trace", "perfetto"}, {".perfetto", "perfetto"}, {".db", "sqlite"}};
+
+enum {
+    FROM = 256,
+    TO,
+    RANGE,
+    DEVICE,
+    STREAM,
+    TOP,
+    FULL_NAMES,
+    REPORT,
+    MAX_EVENTS,
+    FOLLOW,
+    INTERVAL,
+    WINDOW,
+    FLOPS,
+    BYTES,
+    PEAK_FLOPS
+};
 
 static const struct argp_option flags[] = {
     {0, 0, 0, 0, "What to write:"},
@@ -29,8 +62,18 @@ static const struct argp_option flags[] = {
      "summary (the default), findings, timeline, operations, idle, steps, kernels, bounds, "
      "occupancy, "
      "calls, copies, ranges, memory, threads, gpu, run or all"},
-    {"format", 'f', "FORMAT", 0, "text, json, or records for every raw record as JSON Lines"},
-    {"output", 'o', "FILE", 0, "Write to FILE, in the format that its extension names"},
+    {"format", 'f', "FORMAT", 0,
+     "text, json, html, csv, perfetto, chrome, sqlite, prometheus, or records for every raw record "
+     "as "
+     "JSON Lines"},
+    {"output", 'o', "FILE", 0,
+     "Write to FILE, in the format that its extension names. chrome also takes FOLDER/, for a file "
+     "a rank"},
+    {"report", REPORT, "NAME", 0,
+     "The table for csv: kernels (the default), regions, devices, split, verdict, findings, "
+     "caveats, or a summary of `nsys stats` such as cuda_gpu_kern_sum"},
+    {"max-events", MAX_EVENTS, "N", 0,
+     "The most to write as perfetto (default 5M) or chrome (1M); 0 for no limit"},
     {"top", TOP, "N", 0, "Rows in each table (default 20; 0 for all)"},
     {"full-names", FULL_NAMES, 0, 0, "Give kernels' names in full"},
     {0, 0, 0, 0, "What to look at:"},
@@ -39,6 +82,10 @@ static const struct argp_option flags[] = {
     {"range", RANGE, "NAME", 0, "Only what is done inside NVTX ranges of this name"},
     {"device", DEVICE, "N", 0, "Only this GPU"},
     {"stream", STREAM, "N", 0, "Only this stream"},
+    {0, 0, 0, 0, "For a running job:"},
+    {"follow", FOLLOW, 0, 0, "Keep a prometheus FILE current, until interrupted"},
+    {"interval", INTERVAL, "TIME", 0, "Write it this often (default 5s)"},
+    {"window", WINDOW, "TIME", 0, "Take the figures over this long (default 5s)"},
     {0, 0, 0, 0, "For MFU and MBU:"},
     {"flops", FLOPS, "RANGE=N", 0, "One instance of the range does N FLOPs, as in step=6.2T"},
     {"bytes", BYTES, "RANGE=N", 0, "One instance of the range must move N bytes, as in decode=14G"},
@@ -54,6 +101,8 @@ struct request {
     const char *output;
     char **paths;
     int path_count;
+    bool follow, has_max_events;
+    uint64_t interval, window;
 };
 
 static bool take_time(const char *flag, const char *text, uint64_t *ns)
@@ -88,15 +137,29 @@ static bool take_format(struct request *request, const char *word)
 {
     char *names = NULL;
     request->format = NULL;
+    for (size_t i = 0; i < GP_COUNT(aliases); i++)
+        word = strcasecmp(word, aliases[i][0]) ? word : aliases[i][1];
     for (size_t i = 0; i < GP_COUNT(formats); i++) {
-        gp_append(&names, "%s%s (%s)", i ? ", " : "", formats[i].name, formats[i].extension);
-        if (!strcasecmp(word, formats[i].name) || !strcasecmp(word, formats[i].extension))
+        const char *extension = formats[i].extension;
+        gp_append(&names, "%s%s", i ? ", " : "", formats[i].name);
+        if (extension)
+            gp_append(&names, " (%s)", extension);
+        if (!strcasecmp(word, formats[i].name) || (extension && !strcasecmp(word, extension)))
             request->format = &formats[i];
     }
     if (!request->format)
         gp_error("there is no format \"%s\"; give --format one of %s.", word, names);
     free(names);
     return request->format;
+}
+
+static bool take_max_events(struct request *request, const char *text)
+{
+    double amount;
+    if (!gp_parse_amount(text, false, &amount) || amount > 1e18)
+        return gp_error("--max-events %s: give a number such as 10M, or 0 for no limit.", text);
+    request->report.max_events = (uint64_t)amount;
+    return request->has_max_events = true;
 }
 
 static bool take(struct request *request, int key, char *text)
@@ -116,6 +179,16 @@ static bool take(struct request *request, int key, char *text)
                (request->report.top = top ? (size_t)top : SIZE_MAX);
     case FULL_NAMES:
         return request->report.full_names = true;
+    case REPORT:
+        return gp_csv_table_is_known(request->report.table = text);
+    case MAX_EVENTS:
+        return take_max_events(request, text);
+    case FOLLOW:
+        return request->follow = true;
+    case INTERVAL:
+        return gp_watch_take_time("--interval", text, &request->interval);
+    case WINDOW:
+        return gp_watch_take_time("--window", text, &request->window);
     case FROM:
         return take_time("--from", text, &options->from);
     case TO:
@@ -147,8 +220,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
     return take(request, key, text) ? 0 : EINVAL;
 }
 
+/* With a `folder`, the format is chrome and each rank gets a file there. */
 static bool write_report(struct gp_report report, gp_inputs *inputs, struct gp_options options,
-                         const struct format *format)
+                         const struct format *format, const char *folder)
 {
     struct gp_analysis analysis;
     report.analysis = &analysis;
@@ -157,7 +231,7 @@ static bool write_report(struct gp_report report, gp_inputs *inputs, struct gp_o
     if (ok) {
         gp_findings findings = gp_rules_run(&analysis);
         report.findings = &findings;
-        ok = format->write(&report);
+        ok = folder ? gp_write_rank_files(report, folder) : format->write(&report);
         gp_findings_free(&findings);
     }
     gp_analysis_free(&analysis);
@@ -168,39 +242,115 @@ bool gp_dump_summary(FILE *out, gp_inputs *inputs)
 {
     return write_report(
         (struct gp_report){.screen = gp_screen_of(out), .views = "summary", .top = DEFAULT_TOP},
-        inputs, GP_DEFAULT_OPTIONS, formats);
+        inputs, GP_DEFAULT_OPTIONS, formats, NULL);
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat file;
+    return path && *path &&
+           (path[strlen(path) - 1] == '/' || (!stat(path, &file) && S_ISDIR(file.st_mode)));
+}
+
+static bool check_following(const struct request *request)
+{
+    struct gp_options options = request->options;
+    options.device = -1;
+    if (!request->follow)
+        return !(request->interval || request->window) ||
+               gp_error("--interval and --window go with --follow.");
+    if (request->format->write != gp_write_prometheus || !request->output ||
+        !strcmp(request->output, "-"))
+        return gp_error("--follow needs --format prometheus and -o FILE; `gpuprobe top` shows a "
+                        "running job on the terminal.");
+    return !gp_options_narrow(&options) ||
+           gp_error("--follow takes the latest --window, and can be narrowed only by --device.");
 }
 
 static bool check(struct request *request)
 {
     const struct gp_options *options = &request->options;
-    const char *extension = request->output ? strrchr(basename(request->output), '.') : NULL;
-    if (request->output && gp_input_recognised(request->output))
-        return gp_error("%s is a trace, and -o would replace it.", request->output);
-    if (!request->format && !take_format(request, extension ? extension : "text"))
+    const char *output = request->output,
+               *extension = output ? strrchr(basename(output), '.') : NULL,
+               *usual = request->follow         ? "prometheus"
+                        : request->report.table ? "csv"
+                                                : "text";
+    if (output && gp_input_recognised(output))
+        return gp_error("%s is a trace, and -o would replace it.", output);
+    if (!request->format && !take_format(request, extension ? extension : usual))
         return false;
+    const struct format *format = request->format;
     if (options->from >= options->to)
         return gp_error("--to must come after --from.");
-    if (!request->format->write && gp_options_narrow(options))
+    if (!format->write && gp_options_narrow(options))
         return gp_error("--format records writes every record, and cannot be narrowed.");
+    if (request->report.table && format->write != gp_write_csv)
+        return gp_error("--report goes with --format csv; --view chooses what text shows.");
+    if (is_folder(output) && format->write != gp_write_chrome)
+        return gp_error("%s is a folder, which only --format chrome can fill; name a file.",
+                        output);
+    return check_following(request);
+}
+
+static bool suits(const struct gp_destination *destination, const struct format *format)
+{
+    if (format->write == gp_write_sqlite && !destination->partial)
+        return gp_error("a database needs a regular file; give -o FILE.sqlite.");
+    if (format->write == gp_write_perfetto && isatty(fileno(destination->out)))
+        return gp_error("Perfetto's format is not text; give -o FILE.pftrace.");
     return true;
+}
+
+static bool write_file(const struct request *request, struct gp_report report, gp_inputs *inputs)
+{
+    const struct format *format = request->format;
+    struct gp_destination destination;
+    if (!gp_destination_open(&destination, request->output))
+        return false;
+    report.screen = gp_screen_of(destination.out);
+    report.file = destination.partial;
+    bool ok = gp_destination_close(
+        &destination,
+        suits(&destination, format) &&
+            (format->write ? write_report(report, inputs, request->options, format, NULL)
+                           : gp_records_write(destination.out, inputs)));
+    if (ok && format->write == gp_write_chrome && inputs->count > 1)
+        gp_error("the %zu processes are in one file, for a viewer; HolisticTraceAnalysis needs a "
+                 "file a rank, which -o FOLDER/ writes.",
+                 inputs->count);
+    return ok;
+}
+
+static bool write_once(const struct request *request, struct gp_report report, gp_inputs *inputs)
+{
+    for (int i = 0; i < request->path_count; i++)
+        if (!gp_files_add(inputs, request->paths[i]))
+            return false;
+    report.screen = gp_screen_of(stdout);
+    report.views = report.views ? report.views : "summary";
+    if (!request->has_max_events)
+        report.max_events = request->format->max_events;
+    return is_folder(request->output)
+               ? write_report(report, inputs, request->options, request->format, request->output)
+               : write_file(request, report, inputs);
 }
 
 static bool dump(struct request *request, gp_inputs *inputs)
 {
-    for (int i = 0; i < GP_MAX(request->path_count, 1); i++)
-        if (!gp_files_add(inputs, request->path_count ? request->paths[i] : "trace.zst"))
-            return false;
-    struct gp_destination destination;
-    if (!gp_destination_open(&destination, request->output))
-        return false;
+    static char *usual[] = {"trace.zst"};
+    if (!request->path_count) {
+        request->paths = usual;
+        request->path_count = 1;
+    }
     struct gp_report report = request->report;
-    report.screen = gp_screen_of(destination.out);
-    report.views = report.views ? report.views : "summary";
-    return gp_destination_close(
-        &destination, request->format->write
-                          ? write_report(report, inputs, request->options, request->format)
-                          : gp_records_write(destination.out, inputs));
+    char *trace = gp_trace_label(request->paths[0]);
+    report.trace = trace;
+    struct gp_watch watch = {request->paths, request->path_count, request->options.device,
+                             request->window};
+    bool ok = request->follow ? gp_follow(&watch, request->interval, trace, request->output)
+                              : write_once(request, report, inputs);
+    free(trace);
+    return ok;
 }
 
 int gp_command_dump(int argc, char **argv)

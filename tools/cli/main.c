@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "cli/catalogue.h"
 #include "cli/commands.h"
 
 #include <argp.h>
@@ -12,6 +13,9 @@ static const struct command {
     {"run", "record a command, and print the report when it ends", gp_command_run},
     {"dump", "report on traces; gpuprobe-dump is the same", gp_command_dump},
     {"diff", "compare two runs, and tell a change from noise", gp_command_diff},
+    {"catalogue", "list a folder of runs on one page, with a report for each",
+     gp_command_catalogue},
+    {"top", "show what bounds each rank of a job while it runs", gp_command_top},
     {"ctl", "start, stop or take a snapshot of the capture in a running job", gp_command_ctl},
     {"occupancy", "work out what a change to a launch does to its occupancy", gp_command_occupancy},
     {"doctor", "check that this machine can record, and give the cure if not", gp_command_doctor},

@@ -1,0 +1,193 @@
+#include "cli/watch.h"
+
+#include "base/error.h"
+#include "input/import.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A recorder with anything to say writes twice a second. */
+#define SILENCE (5 * GP_SECOND)
+#define LAST_WRITE GP_SECOND
+
+/* Which process a trace is of, and how far it had got. */
+struct gp_sighting {
+    char *path, run[GP_RUN_ID_SIZE + 1];
+    uint64_t pid, last, bytes, modified;
+};
+
+struct finding {
+    struct gp_vitals vitals;
+    struct gp_sighting sighting;
+};
+
+static uint64_t ns_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * GP_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return ns_of(time);
+}
+
+/* The recorder holds a lock on its trace. Another host's lock may not show here, and a program can
+ * lose its own by closing descriptors, so the file must also have gone quiet. */
+static bool has_died(const struct gp_watch *watch, const char *path, const char *host)
+{
+    struct utsname system;
+    struct flock lock = {.l_type = F_WRLCK};
+    struct stat file;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    bool died = !uname(&system) && !strcmp(system.nodename, host) && !fcntl(fd, F_GETLK, &lock) &&
+                lock.l_type == F_UNLCK && !fstat(fd, &file) &&
+                ns_of(file.st_mtim) + LAST_WRITE < watch->now;
+    close(fd);
+    return died;
+}
+
+static uint64_t modified_at(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) ? 0 : ns_of(file.st_mtim);
+}
+
+/* A trace that has not changed keeps its figures, so ranks that are done cost nothing. One that
+ * has was heard from now, whatever the clock of its host says. */
+static bool examine(struct gp_watch *watch, struct gp_input *input, struct finding *finding)
+{
+    struct gp_sighting *seen = &finding->sighting, *before = NULL;
+    *seen = (struct gp_sighting){.pid = input->pid,
+                                 .last = input->last,
+                                 .bytes = input->bytes,
+                                 .modified = modified_at(input->path)};
+    memcpy(seen->run, input->run, sizeof seen->run);
+    GP_EACH (sighting, watch->sightings)
+        if (sighting->pid == seen->pid && !strcmp(sighting->run, seen->run) &&
+            !strcmp(sighting->path, input->path))
+            before = sighting;
+    struct gp_vitals *vitals = &finding->vitals,
+                     *kept =
+                         before ? &watch->processes.items[before - watch->sightings.items] : NULL;
+    bool changed = !before || before->last != seen->last || before->bytes != seen->bytes ||
+                   before->modified != seen->modified;
+    if (!changed) {
+        *vitals = *kept;
+        *kept = (struct gp_vitals){0};
+    } else if (gp_vitals_lately(vitals, input, watch->window, watch->device)) {
+        vitals->heard = !kept ? GP_MIN(vitals->heard, watch->now)
+                        : kept->status.closed != vitals->status.closed ? watch->now
+                                                                       : kept->heard;
+    } else {
+        return false;
+    }
+    seen->path = gp_format("%s", input->path);
+    vitals->life = vitals->status.clean_end                     ? GP_ENDED
+                   : has_died(watch, input->path, vitals->host) ? GP_DIED
+                   : vitals->heard + SILENCE < watch->now       ? GP_SILENT
+                                                                : GP_RUNNING;
+    return true;
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    const struct gp_vitals *x = &((const struct finding *)a)->vitals,
+                           *y = &((const struct finding *)b)->vitals;
+    return x->rank != y->rank ? GP_ORDER(x->rank, y->rank)
+                              : GP_ORDER(x->status.started, y->status.started);
+}
+
+static void forget(struct gp_watch *watch)
+{
+    GP_EACH (vitals, watch->processes)
+        gp_vitals_free(vitals);
+    GP_EACH (sighting, watch->sightings)
+        free(sighting->path);
+    watch->processes.count = watch->sightings.count = 0;
+}
+
+static void examine_all(struct gp_watch *watch, const gp_inputs *inputs)
+{
+    GP_LIST(struct finding) found = {0};
+    GP_EACH (input, *inputs) {
+        struct finding finding;
+        if (examine(watch, input, &finding))
+            *GP_ADD(found) = finding;
+    }
+    GP_SORT(found, by_rank);
+    forget(watch);
+    GP_EACH (finding, found) {
+        *GP_ADD(watch->processes) = finding->vitals;
+        *GP_ADD(watch->sightings) = finding->sighting;
+    }
+    free(found.items);
+}
+
+/* The line of progress is no message. */
+static char *first_message(const char *said)
+{
+    static const char mark[] = "gpuprobe: ";
+    const char *line = strstr(said, mark);
+    line = line ? line + strlen(mark) : NULL;
+    return line ? gp_format("%.*s", (int)strcspn(line, "\n"), line) : NULL;
+}
+
+bool gp_watch_look(struct gp_watch *watch)
+{
+    uint64_t began = read_clock(CLOCK_MONOTONIC);
+    watch->now = read_clock(CLOCK_REALTIME);
+
+    /* What the readers say would otherwise be said at every look, and over the screen. */
+    char *said = NULL;
+    size_t size;
+    FILE *real = stderr, *aside = open_memstream(&said, &size);
+    if (!aside)
+        gp_out_of_memory();
+    stderr = aside;
+    gp_inputs inputs = {0};
+    const struct gp_input *foreign = NULL;
+    for (int i = 0; i < watch->path_count; i++)
+        gp_files_add(&inputs, watch->paths[i]);
+    GP_EACH (input, inputs)
+        foreign = gp_is_import(input) ? input : foreign;
+    if (!foreign)
+        examine_all(watch, &inputs);
+    stderr = real;
+    fclose(aside);
+    free(watch->message);
+    watch->message = foreign ? gp_format("%s is another profiler's trace, which does not grow; "
+                                         "gpuprobe-dump reads it.",
+                                         foreign->path)
+                             : first_message(said);
+    free(said);
+    gp_files_close(&inputs);
+    watch->took = read_clock(CLOCK_MONOTONIC) - began;
+    return !foreign;
+}
+
+int gp_watch_rest(const struct gp_watch *watch, uint64_t interval)
+{
+    return (int)(GP_MAX(interval - GP_MIN(interval, watch->took), watch->took) / GP_MS);
+}
+
+void gp_watch_free(struct gp_watch *watch)
+{
+    forget(watch);
+    free(watch->processes.items);
+    free(watch->sightings.items);
+    free(watch->message);
+}
+
+bool gp_watch_take_time(const char *flag, const char *text, uint64_t *ns)
+{
+    return (gp_parse_time(text, ns) && *ns >= 10 * GP_MS && *ns <= 86400 * GP_SECOND) ||
+           gp_error("%s %s: give a time from 10ms to 24h, such as 5s.", flag, text);
+}
