@@ -18,6 +18,11 @@ struct replay {
     const struct gp_lane_reader *reader;
     struct gp_lane *lanes;
     owners threads, streams; /* those with lanes of their own */
+    struct gap {
+        struct gp_lane *lane;
+        enum gp_cost cause;
+        uint64_t start, end;
+    } gap; /* the latest, which may yet grow */
 };
 
 static size_t rows_each(const struct gp_analysis *analysis)
@@ -123,6 +128,12 @@ static void emit_part(struct replay *replay, struct gp_lane *lane, enum gp_cost 
                                    gp_part_names[part].words});
 }
 
+static void emit_gap(struct replay *replay)
+{
+    emit_part(replay, replay->gap.lane, replay->gap.cause, replay->gap.start, replay->gap.end);
+    replay->gap = (struct gap){0};
+}
+
 static void emit_level(struct replay *replay, struct gp_lane *lane, uint64_t start, uint64_t end,
                        uint64_t level)
 {
@@ -142,6 +153,7 @@ static void see_operation(void *context, const struct gp_seen_operation *seen)
 {
     const struct gp_operation *operation = seen->operation;
     const struct gp_kernel_row *kernel = seen->kernel;
+    emit_gap(context);
     emit(context,
          stream_lane(context, seen->device->limits.id, &seen->stream->key, seen->stream->name),
          (struct gp_lane_span){
@@ -166,10 +178,17 @@ static void see_range(void *context, const struct gp_seen_range *seen)
     emit(replay, lane, named(replay, seen->start, seen->end, GP_TONE_RANGE, seen->region->name));
 }
 
+/* Pieces with one cause that touch are one span. */
 static void see_gap(void *context, const struct gp_device_use *device, enum gp_cost cause,
                     uint64_t start, uint64_t end)
 {
-    emit_part(context, device_lane(context, GP_LANE_idle, device->limits.id), cause, start, end);
+    struct replay *replay = context;
+    struct gp_lane *lane = device_lane(replay, GP_LANE_idle, device->limits.id);
+    if (lane != replay->gap.lane || cause != replay->gap.cause || start != replay->gap.end) {
+        emit_gap(replay);
+        replay->gap = (struct gap){lane, cause, start};
+    }
+    replay->gap.end = end;
 }
 
 static void see_blocked(void *context, const struct gp_thread_use *thread, uint64_t state,
@@ -275,6 +294,7 @@ bool gp_lanes_replay(const struct gp_analysis *analysis, struct gp_process *proc
         &(struct gp_observer){&replay, .call = see_call, .operation = see_operation,
                               .range_closed = see_range, .gap = see_gap, .blocked = see_blocked,
                               .memory = see_memory, .record = see_record});
+    emit_gap(&replay);
     emit_the_unrecorded(&replay);
     if (reader->process_ended)
         reader->process_ended(reader->context, replay.lanes);

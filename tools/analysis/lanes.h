@@ -6,12 +6,11 @@
 
 /* From GP_LANE_sm on, a span's `amount` is a level that holds for its time: thousandths of the
  * peak, milliwatts or bytes. The "mean" and "used" lanes are NVML's, and so of the whole GPU. */
-#define GP_LANE_KINDS(X)                                                                 \
-    X(unseen)                                                                            \
-    X(ranges)                                                                            \
-    X(marks)                                                                             \
-    X(calls) X(blocked) X(idle) X(stream) X(sm) X(sm_mean) X(dram) X(dram_mean) X(power) \
-        X(allocated) X(used)
+/* clang-format off */
+#define GP_LANE_KINDS(X)                                                                       \
+    X(unseen) X(ranges) X(marks) X(calls) X(blocked) X(idle) X(stream) X(sm) X(sm_mean)        \
+    X(dram) X(dram_mean) X(power) X(allocated) X(used)
+/* clang-format on */
 
 #define GP_X(name) GP_LANE_##name,
 enum gp_lane_kind { GP_LANE_KINDS(GP_X) GP_LANE_KIND_COUNT };

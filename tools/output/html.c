@@ -96,10 +96,6 @@ static void put_totals(const struct gp_json_writer *w)
     for (int bound = 0; bound < GP_BOUND_COUNT; bound++)
         gp_json_whole(json, gp_bound_names[bound], analysis->bound_ns[bound]);
     gp_json_end_object(json);
-    gp_json_array(json, "step_trend_ns");
-    for (int i = 0; i < GP_STRETCHES; i++)
-        gp_json_real(json, NULL, gp_mean_of(analysis->steps.trend.stretches[i]));
-    gp_json_end_array(json);
 }
 
 /* Its lists are in the order of the report's. */

@@ -6,10 +6,13 @@
 #include <zlib.h>
 
 /* The files of html/ that end in .js. They import one another by these names. */
-#define MODULES(X) \
-    X(answer)      \
-    X(bars)        \
-    X(blobs) X(catalogue) X(comparison) X(dom) X(findings) X(frame) X(report) X(table) X(words)
+/* clang-format off */
+#define MODULES(X)                                                                             \
+    X(answer) X(bars) X(blobs) X(catalogue) X(comparison) X(describe) X(dom) X(findings)       \
+    X(frame) X(gestures) X(host) X(kernel) X(kernels) X(lanes) X(memory) X(overview) X(paint)  \
+    X(pixels) X(plots) X(ranks) X(regions) X(report) X(rows) X(run) X(scene) X(surface)        \
+    X(table) X(timeline) X(words)
+/* clang-format on */
 
 #define EMBED(name, file)                                                    \
     __asm__(".pushsection .rodata\ngp_html_" #name ":\n"                     \

@@ -22,7 +22,8 @@ function card(title, value, note, isName) {
 /** @param {Report} report */
 function cards({ summary, steps, steady, devices, hotspots, regions }) {
   const [hotspot] = hotspots;
-  const hottest = hotspot && regions.find((region) => region.path === hotspot.path);
+  const hottest = hotspot && regions.find(({ path }) => path === hotspot.path);
+  const uneven = regions.find(({ path }) => path === summary.worst_imbalance_region);
   return h("div.cards",
     card("Wall time", say.time(summary.wall_ns),
       devices.length ? `${say.time(steady.span_ns)} of it steady` : "with no GPU work on record"),
@@ -32,9 +33,8 @@ function cards({ summary, steps, steady, devices, hotspots, regions }) {
     card("Ranks", say.count(summary.ranks),
       devices.length ? `on ${say.counted(devices.length, "GPU")}` : "on the CPU"),
     hottest && card("Top hotspot", hottest.name, `${say.share(hotspot.share)} of own time`, true),
-    summary.worst_imbalance_region !== null &&
-      card("Imbalance", say.change(summary.worst_imbalance),
-        `in ${summary.worst_imbalance_region}`));
+    uneven && card("Imbalance", say.change(summary.worst_imbalance),
+      `rank ${uneven.balance.slowest_rank}, in ${uneven.name}`));
 }
 
 /** @param {Run} run */
@@ -52,7 +52,7 @@ function split({ report, extras }) {
     stack(bounds), legend(bounds)));
 }
 
-/** @param {Run} run @param {(example: Example) => unknown} follow */
+/** @param {Run} run @param {import("host").Follow} follow */
 export function answer(run, follow) {
   const { report, extras } = run;
   const { findings, devices, trust } = report;
@@ -63,7 +63,8 @@ export function answer(run, follow) {
     extras.began_ms && say.date(extras.began_ms), extras.narrowed && "a part of the trace"];
   return h("section", { id: "answer", "data-title": "Answer", "aria-label": "Answer" },
     h("p.context", oneLine(context.filter(Boolean).join("  ·  ")),
-      trust.caveats.length && h("a", { href: "#run" }, say.counted(trust.caveats.length, "caveat"))),
+      trust.caveats.length &&
+        h("a", { href: "#run" }, say.counted(trust.caveats.length, "caveat"))),
     headline(failed ? failed.kind : report.verdict.class, report.verdict),
     incidents.slice(0, MOST_INCIDENTS).map(incidentCard),
     incidents.length > MOST_INCIDENTS && h("p.hint",

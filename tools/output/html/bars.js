@@ -27,7 +27,8 @@ export const sumOf = (slices) => slices.reduce((sum, slice) => sum + slice.ns, 0
 export function stack(slices, full = sumOf(slices)) {
   const sum = sumOf(slices);
   const label = slices.map(({ name, ns }) => `${name} ${share(ns / sum)}`).join(", ");
-  return h("div.stack-bar", { role: "img", "aria-label": label, style: `width:${100 * sum / full}%` },
+  return h("div.stack-bar",
+    { role: "img", "aria-label": label, style: `width:${100 * sum / full}%` },
     slices.map(({ tone, name, ns }) => h("i",
       { style: `flex-grow:${1000 * ns / sum};background:var(--${tone})` },
       tipped(() => [h("b", name), h("div", `${share(ns / sum)} · ${time(ns)}`)]))));
@@ -59,9 +60,11 @@ export function diverging(part, text, tone) {
 /**
  * A row of a name, a bar and a value for each item.
  * @param {{name: import("dom").Child, parts: [number, string][], text: string}[]} rows
+ * @param {number} [full] the value that fills the width, if not the largest
  */
-export function barChart(rows) {
-  const most = Math.max(...rows.map(({ parts }) => parts.reduce((sum, [ns]) => sum + ns, 0)));
+export function barChart(rows, full) {
+  const most = full ||
+    Math.max(...rows.map(({ parts }) => parts.reduce((sum, [value]) => sum + value, 0)));
   return h("div.bar-chart", rows.flatMap(({ name, parts, text }) => [
     h("span.name", name),
     h("span.bar", parts.map(([value, tone]) =>

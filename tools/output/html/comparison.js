@@ -20,13 +20,14 @@ function outcome({ overall, root_cause: cause, gate, caveats, before, after }, {
     h("p.context", oneLine(`${before.name}  →  ${after.name}`)),
     h("div.verdict", { style: `--tone:var(--${toneOf(judgement)})` },
       h("div", h("h1", `${words}: ${say.change(overall.change)} in the ${measure}`)),
-      h("p", cause.change, cause.source && ` ${cause.source}`)),
+      h("p", cause.change)),
     gate && h(gate.passed ? "p.all-clear" : "p.notice",
       h("b", `The gate of ${say.share(gate.limit)} ${gate.passed ? "passed" : "failed"}. `),
       gate.reason),
     caveats.map((caveat) => h("p.notice", caveat)),
     panel("The story", null,
-      facts([["Symptom", cause.symptom], ["Evidence", cause.evidence], ["Now", cause.now]])));
+      facts([["Symptom", cause.symptom], ["Evidence", cause.evidence], ["Change", cause.source],
+        ["Now", cause.now]])));
 }
 
 /** @param {Diff} diff @param {DiffExtras} extras */
@@ -89,7 +90,10 @@ function kernels({ kernels: rows, overall }, extras) {
     `Time on each GPU${overall.measure === "step" ? " in each step" : ""}, the largest change ` +
       `first.${cut(rows.length, extras.kernel_rows)}`,
     h("div.panel", table("Kernels", rows, [
-      { title: "Kernel", kind: "name", by: (r) => r.short_name, cell: (r) => oneLine(r.short_name) },
+      {
+        title: "Kernel", kind: "name", by: (row) => row.short_name,
+        cell: (row) => oneLine(row.short_name),
+      },
       {
         title: "Bound", kind: "text",
         cell: ({ before, after }) => before && after && before.bound !== after.bound

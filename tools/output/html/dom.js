@@ -55,13 +55,15 @@ export function panel(title, hint, ...parts) {
   return h("div.panel", h("h3", title, hint && h("span.hint", hint)), ...parts);
 }
 
-/** Pairs with no value are left out. @param {[string, Child | Child[]][]} pairs */
+/** Pairs with no value are left out.
+ * @param {[string, Child | Child[]][]} pairs */
 export function facts(pairs) {
   return h("dl.facts", pairs.flatMap(([name, value]) =>
     value ? [h("dt", name), h("dd", value)] : []));
 }
 
-/** One line that is cut to fit, and whole on hover. @param {string} text */
+/** One line that is cut to fit, and whole on hover.
+ * @param {string} text */
 export function oneLine(text) {
   return h("span.one-line", { title: text.slice(0, 2000) }, text.slice(0, 300));
 }

@@ -4,11 +4,11 @@ import { count, moment, share, time, who } from "words";
 
 /**
  * @param {Finding} finding
- * @param {{follow?: (example: Example) => unknown, tag?: string | false}} options
+ * @param {{follow?: import("host").Follow, tag?: string | false}} options
  */
 export function findingCard(finding, { follow, tag }) {
-  const { example, gain_ns: gain } = finding;
-  const go = follow && example && (() => follow(example));
+  const { example, next, gain_ns: gain } = finding;
+  const go = follow && example && (() => follow(example, finding.title));
   const onclick = (/** @type {MouseEvent} */ event) => {
     const onControl = /** @type {Element} */ (event.target).closest("button, details");
     if (go && !onControl && !String(getSelection())) go();
@@ -23,7 +23,7 @@ export function findingCard(finding, { follow, tag }) {
         ["Evidence", finding.evidence],
         ["Call site", callSite(finding.site)],
         ["Advice", h("b", finding.advice)],
-        ["Then", finding.next && `the next bound would be ${finding.next}`],
+        ["Then", next && next !== "unknown" && `the next bound would be ${next}`],
       ])));
 }
 
@@ -37,7 +37,8 @@ function unfinished({ kind, unfinished: kernels }) {
       ` on GPU ${kernel.device} stream ${kernel.stream}`,
       kernel.launched_ns !== null && `, launched at ${moment(kernel.launched_ns)}`,
       kernel.region && ` in ${kernel.region}`,
-      kernel.site && (kernel.site_is_of_another_launch ? "; an earlier launch was from " : " from "),
+      kernel.site &&
+        (kernel.site_is_of_another_launch ? "; an earlier launch was from " : " from "),
       callSite(kernel.site),
     ]]);
 }

@@ -17,7 +17,8 @@ export function hideTip() {
   tip.hidden = true;
 }
 
-/** Attributes that give an element a tooltip. @param {() => import("dom").Child[]} content */
+/** Attributes that give an element a tooltip.
+ * @param {() => import("dom").Child[]} content */
 export function tipped(content) {
   return {
     onpointermove: (/** @type {PointerEvent} */ event) => showTip(event, content()),
@@ -25,7 +26,8 @@ export function tipped(content) {
   };
 }
 
-/** Canvases listen for "theme", since they do not follow the style sheet. @param {boolean} dark */
+/** Canvases listen for "theme", since they do not follow the style sheet.
+ * @param {boolean} dark */
 function setTheme(dark) {
   document.documentElement.classList.toggle("dark", dark);
   dispatchEvent(new Event("theme"));

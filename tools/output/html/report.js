@@ -1,8 +1,37 @@
 // The report on one run.
 import { answer } from "answer";
 import { jsonOf } from "blobs";
+import { hostSection } from "host";
+import { kernelsSection } from "kernels";
+import { memorySection } from "memory";
+import { ranksSection } from "ranks";
+import { regionsSection } from "regions";
+import { runSection } from "run";
+import { Timeline } from "timeline";
+
+/** The command without its folders, which say least.
+ * @param {Report} report */
+function titleOf({ processes: [{ meta }] }) {
+  return (meta.command || "").slice(0, 1000).replace(/(^| )\.*\/\S*\//g, "$1") || "Report";
+}
 
 export async function show() {
   const [report, extras, key] = await Promise.all(["report", "extras", "timeline"].map(jsonOf));
-  return { title: "report", sections: [answer({ report, extras, key }, () => {})] };
+  /** @type {Run} */
+  const run = { report, extras, key };
+  const timeline = await Timeline.open(run);
+  const [follow, find] = [timeline.follow.bind(timeline), timeline.find.bind(timeline)];
+  const kernels = run.report.kernels.length ? kernelsSection(run, find) : null;
+  const memory = run.report.devices.length ? memorySection(run) : null;
+  if (kernels) timeline.onKernel = kernels.reveal;
+  if (memory) (timeline.onScene = memory.show)(timeline.scene);
+  return {
+    title: titleOf(report),
+    sections: [
+      answer(run, follow), run.report.trust.events ? timeline.element : null,
+      kernels && kernels.element, regionsSection(run, find),
+      ranksSection(run, (who) => timeline.show(who), find), hostSection(run, follow),
+      memory && memory.element, runSection(run),
+    ],
+  };
 }

@@ -41,7 +41,7 @@ function compare(a, b, direction) {
 /**
  * @template T
  * @param {string} label @param {T[]} given
- * @param {(Column<T> | false)[]} wanted @param {Options<T>} [options]
+ * @param {(Column<T> | false)[]} wanted @param {Options<T>} options
  */
 export function table(label, given, wanted, { first = 10, details, open } = {}) {
   const columns = wanted.flatMap((column) => column || []);
@@ -124,7 +124,8 @@ export function table(label, given, wanted, { first = 10, details, open } = {}) 
       render();
     },
 
-    /** Opens a row and brings it into sight. @param {T} row */
+    /** Opens a row and brings it into sight.
+     * @param {T} row */
     reveal(row) {
       if (!rows.includes(row)) rows = given;
       shown = Math.max(shown, rows.indexOf(row) + 1);

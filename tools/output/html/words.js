@@ -39,7 +39,8 @@ export const count = (value) => (value === null ? UNKNOWN : grouped.format(value
 /** @param {number} value @param {string} noun */
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-/** A time since the trace began. @param {number} ns @param {number} [finest] in nanoseconds */
+/** A time since the trace began.
+ * @param {number} ns @param {number} [finest] in nanoseconds */
 export function moment(ns, finest = 1000) {
   const decimals = Math.min(9, Math.max(0, 9 - Math.floor(Math.log10(finest) + 1e-9)));
   return `${(ns / 1e9).toFixed(decimals)} s`;
@@ -68,5 +69,10 @@ const VERDICTS = {
   fault: ["The GPU faulted", "bad"],
 };
 
-/** A class of verdict or a kind of incident, as its headline and its tone. @param {string} name */
+/** A class of verdict or a kind of incident, as its headline and its tone.
+ * @param {string} name */
 export const verdict = (name) => VERDICTS[name] || ["No verdict", "bound-unknown"];
+
+/** A grid or a block, without its trailing ones.
+ * @param {number[]} sizes */
+export const shape = (sizes) => sizes.join("×").replace(/(×1)+$/, "");

@@ -1,0 +1,139 @@
+// How evenly the work falls on the ranks.
+import { barChart, diverging, slicesOf, stack } from "bars";
+import { facts, h, oneLine, panel, section, svg, swatch } from "dom";
+import { tipped } from "frame";
+import { plot } from "plots";
+import { regionDetails, regionsAt, shortPath } from "regions";
+import { numeric, table } from "table";
+import * as say from "words";
+
+const [FEW, MANY_RANKS, MOST_CELLS] = [10, 16, 128];
+
+/** @param {Rank[]} ranks @param {(who: Who) => unknown} show */
+function againstMean(ranks, show) {
+  const most = Math.max(0.05, ...ranks.map((rank) => Math.abs(rank.against_mean || 0)));
+  const every = Math.ceil(ranks.length / 12);
+  const { element, x, y } = plot("Each rank against the mean", 590, 190, {
+    from: -0.5, to: ranks.length - 0.5, ticks: [...ranks.keys()].filter((i) => i % every === 0),
+    words: (i) => String(ranks[i].rank),
+  }, {
+    from: -most, to: most, ticks: [-most, 0, most],
+    words: (value) => (value ? say.change(value) : "mean"),
+  }, { left: 44 });
+  const width = Math.max(1.5, Math.min(48, 0.7 * (x(1) - x(0))));
+  element.append(...ranks.map((rank, i) => {
+    const value = rank.against_mean || 0;
+    return svg("rect.column", {
+      x: x(i) - width / 2, width, y: Math.min(y(0), y(value)),
+      height: Math.max(1, Math.abs(y(0) - y(value))), onclick: () => show(rank),
+      fill: `var(--${value > 0 ? "part-sync" : "accent"})`,
+    }, tipped(() => [h("b", say.capital(say.who(rank))),
+      ` ${say.change(rank.against_mean)}, ${say.time(rank.work_ns)}`]));
+  }));
+  return element;
+}
+
+/** Each row is shaded from zero to its own largest value.
+ * @param {Region[]} regions @param {Rank[]} ranks */
+function heatmap(regions, ranks) {
+  const each = Math.ceil(ranks.length / MOST_CELLS);
+  const starts = [...ranks.keys()].filter((i) => i % each === 0);
+  const dense = starts.length > MANY_RANKS;
+
+  /** @param {Region} region @param {number[]} own */
+  const cells = (region, own) => starts.map((start) => {
+    const ns = Math.max(...own.slice(start, start + each));
+    const heat = ns / (region.balance.max_ns || 1);
+    const rank = ranks[own.indexOf(ns, start)];
+    return h("span", {
+      style: `background:color-mix(in oklab,var(--accent) ${100 * heat ** 2}%,var(--sunken));` +
+        `color:var(--${heat > 0.85 ? "surface" : "ink"})`,
+    }, !dense && say.time(ns), tipped(() => [h("b", region.name.slice(0, 200)),
+      facts([[say.capital(say.who(rank)), say.time(ns)],
+        ["Mean", say.time(region.balance.mean_ns)]])]));
+  });
+
+  return panel("Own time by rank", "each row from zero to its largest" +
+    (each > 1 ? `; a cell is the slowest of ${each} ranks` : ""),
+  h(dense ? "div.heatmap.dense" : "div.heatmap", h("span.hint", "Rank"),
+    h("div.ranks", starts.map((start, i) =>
+      h("span", (!dense || i % 8 === 0) && String(ranks[start].rank)))),
+    regions.flatMap((region) =>
+      region.by_rank ? [shortPath(region), h("div", cells(region, region.by_rank.own_ns))] : [])));
+}
+
+/** @param {Run} run @param {(who: Who) => unknown} show */
+function rankTable({ report: { ranks, devices }, extras }, show) {
+  const most = Math.max(0.05, ...ranks.map((rank) => Math.abs(rank.against_mean || 0)));
+  const matched = ranks.some((rank) => rank.communication.waiting_ns !== null);
+  const rows = ranks.length > MANY_RANKS ? [...ranks].sort((a, b) => b.work_ns - a.work_ns) : ranks;
+  return table("Ranks", rows, [
+    {
+      title: "Rank", kind: "text", by: (rank) => rank.rank,
+      cell: (rank) => h("button.link", { onclick: () => show(rank), title: "Show its timeline" },
+        say.capital(say.who(rank))),
+    },
+    ranks.some((rank) => rank.host) &&
+      { title: "Host", kind: "text", by: (r) => r.host, cell: (r) => oneLine(r.host || "") },
+    numeric("Work", (rank) => rank.work_ns, say.time),
+    {
+      title: "Against the mean", by: (rank) => rank.against_mean,
+      cell: ({ against_mean: value }) => diverging((value || 0) / most, say.change(value),
+        (value || 0) > 0 ? "part-sync" : "accent"),
+    },
+    ranks.some((rank) => rank.step_ns) && numeric("Step", (rank) => rank.step_ns, say.time),
+    matched && numeric("Waited", (rank) => rank.communication.waiting_ns, say.time,
+      "In collectives, for the last member"),
+    matched && numeric("Kept waiting", (rank) => rank.communication.caused_ns, say.time,
+      "The others' waiting, where this rank came last"),
+    devices.length > 0 && {
+      title: "Where its time went", kind: "text",
+      cell: (rank) => Object.values(rank.steady_split_ns).some(Boolean)
+        ? stack(slicesOf(rank.steady_split_ns, extras.parts)) : "no GPU work",
+    },
+    { title: "Furthest over in", kind: "name", cell: (rank) => oneLine(rank.worst_region || "") },
+  ], { first: MANY_RANKS }).element;
+}
+
+/** @param {Region[]} regions @param {Run} run @param {(name: string) => unknown} find */
+function balanceTable(regions, run, find) {
+  return table("Load balance", regions, [
+    { title: "Region", kind: "name", by: (region) => region.name, cell: shortPath },
+    { title: "", kind: "text", cell: (r) => r.balance.is_a_wait && h("span.chip", "a wait") },
+    numeric("Min", ({ balance }) => balance.min_ns, say.time),
+    numeric("Mean", ({ balance }) => balance.mean_ns, say.time),
+    numeric("Max", ({ balance }) => balance.max_ns, say.time),
+    numeric("Slowest rank", ({ balance }) => balance.slowest_rank, (rank) => String(rank)),
+    numeric("Excess", ({ balance }) => balance.excess_ns, say.time, "The slowest less the mean"),
+    numeric("Imbalance", ({ balance }) => balance.imbalance, say.change, "Excess over the mean"),
+  ], { first: FEW, details: (region) => regionDetails(region, run, find) }).element;
+}
+
+/** @param {Run} run @param {(who: Who) => unknown} show @param {(name: string) => unknown} find */
+export function ranksSection(run, show, find) {
+  const { ranks, summary, communication: { straggler } } = run.report;
+  if (ranks.length < 2) return null;
+  const uneven = regionsAt(run, run.extras.imbalances);
+  const hottest = regionsAt(run, run.extras.hotspots).filter((r) => r.by_rank).slice(0, FEW);
+  const imbalance = barChart(uneven.slice(0, 7).map((region) => {
+    const { mean_ns: mean, excess_ns: excess, is_a_wait: waits } = region.balance;
+    return {
+      name: shortPath(region),
+      parts: [[mean || 0, "level-area"], [excess || 0, waits ? "part-unknown" : "part-sync"]],
+      text: `${say.change(region.balance.imbalance)} on rank ${region.balance.slowest_rank}`,
+    };
+  }));
+  return section("ranks", "Ranks",
+    `${say.count(ranks.length)} ranks. Work is ${summary.rank_work === "kernels"
+      ? "steady time in kernels" : "own time in regions that are not waits"}.` +
+      (straggler ? ` The others wait for ${say.who(straggler)}.` : ""),
+    h("div.halves",
+      panel("Each rank against the mean", null, againstMean(ranks, show)),
+      uneven.length && panel("Imbalance", "own time", imbalance, h("div.legend",
+        swatch("level-area", "mean"), swatch("part-sync", "the slowest rank's excess"),
+        swatch("part-unknown", "the same, in a wait")))),
+    h("div.panel", rankTable(run, show)),
+    uneven.length &&
+      panel("Load balance", "own time on each rank", balanceTable(uneven, run, find)),
+    hottest.length && heatmap(hottest, ranks));
+}

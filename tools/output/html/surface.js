@@ -1,0 +1,120 @@
+// A canvas that is sharp at any pixel ratio, with the theme's colours and a layer of raw pixels for
+// what is too fine to draw as rectangles.
+import { h } from "dom";
+
+/** @typedef {{css: string, pixel: number, faded: number, text: string}} Colour */
+
+/** @type {Map<string, Colour>} */
+const colours = new Map();
+addEventListener("theme", () => colours.clear());
+
+/** @param {string} name a variable of theme.css, whose value is #rrggbb @returns {Colour} */
+export function colour(name) {
+  const known = colours.get(name);
+  if (known) return known;
+  const css = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  const [r, g, b] = [1, 3, 5].map((at) => parseInt(css.slice(at, at + 2), 16));
+  const [pixel, faded] = new Uint32Array(Uint8Array.of(r, g, b, 255, r, g, b, 60).buffer);
+  const isLight = 0.3 * r + 0.59 * g + 0.11 * b > 135;
+  const made = { css, pixel, faded, text: isLight ? "#10141c" : "#fff" };
+  colours.set(name, made);
+  return made;
+}
+
+/** @param {HTMLElement} canvas */
+const penOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (
+  /** @type {HTMLCanvasElement} */ (canvas).getContext("2d"));
+
+export class Surface {
+  /** @param {HTMLElement} canvas */
+  constructor(canvas) {
+    this.pen = penOf(canvas);
+    this.layer = penOf(h("canvas"));
+    this.image = new ImageData(1, 1);
+    this.pixels = new Uint32Array(1);
+    this.font = "";
+  }
+
+  /** Begins a frame.
+   * @param {number} width @param {number} height */
+  clear(width, height) {
+    const { pen, pen: { canvas } } = this;
+    const ratio = devicePixelRatio;
+    if (this.image.width !== width || this.image.height !== height ||
+        canvas.width !== Math.round(width * ratio)) {
+      canvas.width = Math.round(width * ratio);
+      canvas.height = Math.round(height * ratio);
+      Object.assign(this.layer.canvas, { width, height });
+      canvas.style.height = `${height}px`;
+      this.image = new ImageData(width, height);
+      this.pixels = new Uint32Array(this.image.data.buffer);
+      this.font = getComputedStyle(document.body).fontFamily;
+    }
+    this.pixels.fill(0);
+    pen.setTransform(ratio, 0, 0, ratio, 0, 0);
+    pen.textBaseline = "middle";
+    this.box("surface", 0, 0, width, height);
+  }
+
+  /** @param {number} pixel @param {number} x @param {number} top @param {number} bottom */
+  column(pixel, x, top, bottom) {
+    const { pixels, image: { width } } = this;
+    for (let at = top * width + x; at < bottom * width; at += width) pixels[at] = pixel;
+  }
+
+  /** Lays the columns over what has been drawn. */
+  showColumns() {
+    this.layer.putImageData(this.image, 0, 0);
+    this.pen.imageSmoothingEnabled = false;
+    this.pen.drawImage(this.layer.canvas, 0, 0);
+  }
+
+  /** @param {string} tone @param {number} x @param {number} y @param {number} width
+   * @param {number} height */
+  box(tone, x, y, width, height, alpha = 1) {
+    this.pen.globalAlpha = alpha;
+    this.pen.fillStyle = colour(tone).css;
+    this.pen.fillRect(x, y, width, height);
+    this.pen.globalAlpha = 1;
+  }
+
+  /** Stripes, which mean "not observed" everywhere.
+   * @param {number} x @param {number} y @param {number} width @param {number} height */
+  hatch(x, y, width, height) {
+    const { pen } = this;
+    pen.save();
+    pen.beginPath();
+    pen.rect(x, y, width, height);
+    pen.clip();
+    this.box("part-unobserved", x, y, width, height, 0.22);
+    if (width > 3) {
+      pen.beginPath();
+      for (let at = x - x % 9 - height; at < x + width; at += 9) {
+        pen.moveTo(at, y + height);
+        pen.lineTo(at + height, y);
+      }
+      pen.strokeStyle = colour("part-unobserved").css;
+      pen.globalAlpha = 0.6;
+      pen.stroke();
+    }
+    pen.restore();
+  }
+
+  /** Cuts the text to its room, and gives its width.
+   * @param {string} text @param {number} x @param {number} y @param {string} css
+   * @param {{room?: number, weight?: number, align?: CanvasTextAlign}} options */
+  write(text, x, y, css, { room = Infinity, weight = 400, align = "left" } = {}) {
+    const { pen } = this;
+    pen.font = `${weight} 11px ${this.font}`;
+    let { width } = pen.measureText(text);
+    for (let length = text.length; width > room && length > 0;) {
+      length = Math.floor(length * room / width) - 1;
+      text = length > 1 ? `${text.slice(0, length)}…` : "";
+      ({ width } = pen.measureText(text));
+    }
+    pen.textAlign = align;
+    pen.fillStyle = css;
+    pen.fillText(text, x, y + 0.5);
+    return width;
+  }
+}
