@@ -82,6 +82,12 @@ void gp_threads_feeding(void)
     for (int i = 0; i < FEEDERS; i++)
         if (atomic_compare_exchange_strong(&feeders[i], &(uint32_t){0}, thread))
             return;
+    static atomic_bool said;
+    if (gp_settings.threads && !atomic_exchange(&said, true))
+        gp_post_notice(
+            "threads", false,
+            "over %d threads make CUDA calls, and the states of the rest are not sampled.",
+            FEEDERS);
 }
 
 /* NULL once the thread is gone. */

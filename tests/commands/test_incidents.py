@@ -77,6 +77,13 @@ def test_a_long_kernel_shows_with_its_bounds_and_is_no_idle_time(shell, wait):
     assert "took at most" in shell.dump().out and not report["findings"]
 
 
+def test_a_healthy_queue_that_is_forced_out_is_no_hang(shell):
+    script = "gpu = Gpu(); gpu.kernel(-60e6, 0, b'slow'); gpu.unfinished(b'slow'); converse()"
+    with shell.job(script) as job:
+        shell.ctl(job.pid, "snapshot", "--force", "-o", "forced.zst")
+    assert shell.report("forced.zst")["incidents"][0]["kind"] == "long-kernel"
+
+
 def test_a_job_that_merely_rests_is_left_alone(shell):
     shell.python("gpu = Gpu(); gpu.run(); time.sleep(2); gpu.run()", GPUPROBE_STALL="1s")
     report = shell.report()
@@ -109,7 +116,7 @@ def test_a_fault_is_written_before_the_host_aborts(shell):
 def test_a_hang_in_a_collective_names_the_rank_that_never_joined(shell):
     for rank in range(3):
         kernel = "gpu.run()" if rank == 1 else "gpu.unfinished(b'ncclDevKernel_AllReduce')"
-        script = f"gpu = Gpu(); {kernel}; converse()"
+        script = f"gpu = Gpu(); {kernel}; time.sleep(0.15); converse()"
         with shell.job(script, RANK=rank, WORLD_SIZE=3, GPUPROBE_RUN_ID="job") as job:
             shell.ctl(job.pid, "snapshot", "--force", "-o", "scene/")
     assert "Not waiting in one: rank 1." in shell.report("scene")["findings"][0]["advice"]

@@ -194,6 +194,9 @@ static void cover(struct gp_pass *pass, struct gp_device_state *device,
     stream->operations++;
     stream->busy_ns += gp_overlap(start, end, stream->busy_until, UINT64_MAX);
     gp_track_cover(pass->analysis, &stream->track, GP_MAX(start, stream->busy_until), end);
+    if (part == GP_PART_COMMUNICATION)
+        gp_track_cover(pass->analysis, &stream->collectives, GP_MAX(start, stream->busy_until),
+                       end);
     stream->busy_until = GP_MAX(stream->busy_until, end);
 }
 

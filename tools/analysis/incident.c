@@ -8,6 +8,9 @@
 
 enum { MAX_UNFINISHED = 256, MAX_WAITS = 64 };
 
+#define NEVER_OVERDUE (100 * GP_MS)
+#define ALWAYS_OVERDUE (10 * GP_SECOND)
+
 const char *const gp_incident_names[] = {NULL, "long-kernel", "hang", "fault"};
 
 static const struct {
@@ -206,6 +209,16 @@ static int by_suspicion(const void *a, const void *b, void *after_fault)
     return is_before(y, x->correlation, x->node) - is_before(x, y->correlation, y->node);
 }
 
+/* Records may be forced out while a healthy queue is being worked through. */
+static bool is_overdue(const struct gp_pass *pass, const struct gp_unfinished *kernel)
+{
+    uint64_t waited = kernel->given_up - kernel->earliest, longest = 0;
+    GP_EACH (row, pass->analysis->kernels)
+        longest = GP_MAX(longest, (*row)->durations.max);
+    return !kernel->finished_by &&
+           waited >= GP_MIN(GP_MAX(2 * longest, NEVER_OVERDUE), ALWAYS_OVERDUE);
+}
+
 void gp_incident_end_process(struct gp_pass *pass)
 {
     struct gp_process *process = pass->walk.process;
@@ -214,6 +227,10 @@ void gp_incident_end_process(struct gp_pass *pass)
     GP_EACH (wait, incident->waits)
         stuck |= wait->call && !wait->returned;
     GP_EACH (kernel, incident->unfinished) {
+        struct gp_track *unobserved =
+            &gp_process_device(process, kernel->stream.device)->unobserved;
+        gp_track_cover(pass->analysis, unobserved, kernel->earliest,
+                       kernel->finished_by ? kernel->finished_by : process->end);
         kernel->leads = true;
         GP_EACH (other, incident->unfinished)
             kernel->leads &= other->given_up != kernel->given_up ||
@@ -221,9 +238,10 @@ void gp_incident_end_process(struct gp_pass *pass)
                              !is_before(other, kernel->correlation, kernel->node);
     }
     GP_SORT_WITH(incident->unfinished, by_suspicion, &fault);
-    incident->kind = fault                         ? GP_FAULT
-                     : !incident->unfinished.count ? GP_NO_INCIDENT
-                     : has_open_kernels(incident) && (stuck || !process->status.clean_end)
-                         ? GP_HANG
-                         : GP_LONG_KERNEL;
+    incident->kind =
+        fault                         ? GP_FAULT
+        : !incident->unfinished.count ? GP_NO_INCIDENT
+        : is_overdue(pass, incident->unfinished.items) && (stuck || !process->status.clean_end)
+            ? GP_HANG
+            : GP_LONG_KERNEL;
 }

@@ -6,6 +6,7 @@ static void free_device(struct gp_device_use *device)
 {
     GP_EACH (stream, device->streams) {
         gp_track_free(&(*stream)->track);
+        gp_track_free(&(*stream)->collectives);
         free(*stream);
     }
     gp_track_free(&device->track);

@@ -133,7 +133,7 @@ struct gp_stream_use {
     bool last_was_small,
         last_was_alone;    /* its latest operation: a small grid; with none beside it */
     uint64_t unclaimed_ns; /* that of a small grid which heads a line */
-    struct gp_track track;
+    struct gp_track track, collectives;
 };
 
 /* A throttle counts once it is on in this share of the readings. */

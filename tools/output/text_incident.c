@@ -57,8 +57,8 @@ static char *describe_wait(const struct gp_analysis *analysis, const struct gp_w
 static void print_incident(const struct gp_report *report, const struct gp_process *process,
                            size_t rows)
 {
-    static const char *const headings[] = {NULL, "Kernels too long to time exactly", "The hang",
-                                           "The fault"};
+    static const char *const headings[] = {NULL, "Kernels whose exact times were given up",
+                                           "The hang", "The fault"};
     const struct gp_analysis *analysis = report->analysis;
     const struct gp_incident *incident = &process->incident;
     bool fault = incident->kind == GP_FAULT, failed = incident->kind >= GP_HANG;
@@ -76,7 +76,7 @@ static void print_incident(const struct gp_report *report, const struct gp_proce
                    fault                            ? "In flight"
                    : !kernel->leads                 ? "Queued behind"
                    : failed && !kernel->finished_by ? "Never finished"
-                                                    : "Long",
+                                                    : "Running",
                    describe_kernel(analysis, kernel, fault));
     }
     if (incident->unfinished.count > rows)

@@ -40,7 +40,7 @@ static uint64_t covered_in(const struct gp_track *track, int scale, unsigned col
 /* A bar's height is the busy share of what was observed of its column. Only a column with no work
  * at all is a dot, and only one with no gap to speak of is full. */
 static void draw_busy(struct canvas *canvas, char *label, const struct gp_track *track,
-                      const struct gp_device_use *device)
+                      const struct gp_track *collectives, const struct gp_device_use *device)
 {
     const struct gp_analysis *analysis = canvas->report->analysis;
     const struct gp_screen *screen = &canvas->report->screen;
@@ -55,7 +55,9 @@ static void draw_busy(struct canvas *canvas, char *label, const struct gp_track 
                                  covered_in(&device->process->paused, canvas->scale, i));
         missed = GP_MIN(missed, scale->column_ns - GP_MIN(ns, scale->column_ns));
         double share = gp_ratio(ns, scale->column_ns - missed);
-        fputs(!ns ? (missed ? "?" : gp_bars[0]) : gp_bars[share >= 0.97 ? 8 : 1 + (int)(share * 7)],
+        fputs(covered_in(collectives, canvas->scale, i) > ns / 2 ? "c"
+              : !ns                                              ? (missed ? "?" : gp_bars[0])
+                    : gp_bars[share >= 0.97 ? 8 : 1 + (int)(share * 7)],
               screen->out);
         total += ns;
         unseen += missed;
@@ -104,18 +106,21 @@ static void draw_thread(struct canvas *canvas, const struct gp_process *process,
 static void draw_streams(struct canvas *canvas, const struct gp_device_use *device)
 {
     const struct gp_analysis *analysis = canvas->report->analysis;
+    int siblings = 0;
+    GP_EACH (other, device->process->devices)
+        siblings += *other && (*other)->operations;
+    struct gp_words owner = siblings > 1 ? gp_device_words(analysis, device)
+                                         : gp_process_words(analysis, device->process);
     GP_EACH (each, device->streams) {
         const struct gp_stream_use *stream = *each;
+        const char *name = stream->name                         ? gp_text(analysis, stream->name)
+                           : stream->is_default && !*owner.text ? "(default)"
+                                                                : "";
         if (stream->track.covered[canvas->scale])
-            draw_busy(
-                canvas,
-                gp_format("%s%sstream %" PRIu64 " %s",
-                          analysis->devices.count > 1 ? gp_device_words(analysis, device).text : "",
-                          analysis->devices.count > 1 ? " " : "", stream->key.id,
-                          stream->name         ? gp_text(analysis, stream->name)
-                          : stream->is_default ? "(default)"
-                                               : ""),
-                &stream->track, device);
+            draw_busy(canvas,
+                      gp_format("%s%sstream %" PRIu64 " %s", owner.text, siblings > 1 ? " " : "",
+                                stream->key.id, name),
+                      &stream->track, &stream->collectives, device);
     }
 }
 
@@ -130,7 +135,7 @@ static void draw(const struct gp_report *report, int scale, size_t room)
     GP_EACH (device, analysis->devices) {
         if ((*device)->streams.count > 1 && room > BRIEF_ROWS)
             draw_busy(&canvas, gp_format("%s, all", gp_device_words(analysis, *device).text),
-                      &(*device)->track, *device);
+                      &(*device)->track, &(struct gp_track){0}, *device);
         draw_streams(&canvas, *device);
     }
     GP_EACH (process, analysis->processes)
@@ -153,10 +158,11 @@ void gp_print_timeline(const struct gp_report *report, bool brief)
         draw(report, GP_CLOSE_UP, brief ? BRIEF_ROWS : GP_MAX(report->top, BRIEF_ROWS + 1));
     gp_screen_style(&report->screen, GP_DIM);
     gp_screen_paragraph(
-        &report->screen, "  ", "%s%s",
+        &report->screen, "  ", "%s%s%s",
         analysis->devices.count || analysis->calls.count
             ? "▁▄█ busy, · idle, | CUDA calls, w waits for GPU, z blocked, ─ in a range"
             : "─ in a range, · outside any",
+        analysis->bound_ns[GP_BOUND_COMMUNICATION] ? ", c collective" : "",
         analysis->trust.paused_ns || analysis->whole.parts[GP_PART_UNOBSERVED] ? ", ? not observed"
                                                                                : "");
     gp_screen_style(&report->screen, GP_PLAIN_STYLE);
