@@ -43,7 +43,7 @@ def frames(shell):
         for data in whole
         for _, offset, size in spec_reader.frames_of(data)
     )
-    return [content for content in contents if len(content) < 1 << 16]
+    return [content for content in contents if len(content) < 1 << 14]
 
 
 def torch_traces(shell):

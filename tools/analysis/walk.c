@@ -90,7 +90,7 @@ struct gp_pass *gp_pass_walk(const struct gp_analysis *blank, const struct gp_an
     pass->analysis = &pass->part;
     pass->finished = observer ? whole : NULL;
     pass->observer = observer ? *observer : pass->observer;
-    pass->launches = gp_allocate(GP_LAUNCH_SLOTS, sizeof(struct gp_launch));
+    pass->launches = gp_reserve(GP_LAUNCH_SLOTS * sizeof(struct gp_launch));
     pass->walk =
         (struct gp_walk){process, aligned ? UINT64_MAX : process->steady_from, process->steady_to};
     pass->failed = !gp_process_read(process, blank->catalog, gp_kinds_with_role(GP_EVENT),
@@ -100,7 +100,7 @@ struct gp_pass *gp_pass_walk(const struct gp_analysis *blank, const struct gp_an
     gp_incident_end_process(pass);
     gp_host_end_process(pass);
     gp_places_end_process(pass);
-    free(pass->launches);
+    gp_unreserve(pass->launches, GP_LAUNCH_SLOTS * sizeof(struct gp_launch));
     return pass;
 }
 

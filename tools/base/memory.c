@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 void gp_out_of_memory(void)
 {
@@ -29,6 +30,20 @@ void *gp_allocate(size_t count, size_t size)
     if (!memory)
         gp_out_of_memory();
     return memory;
+}
+
+void *gp_reserve(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        gp_out_of_memory();
+    return memory;
+}
+
+void gp_unreserve(void *memory, size_t size)
+{
+    if (memory)
+        munmap(memory, size);
 }
 
 char *gp_vformat(const char *format, va_list arguments)

@@ -19,6 +19,11 @@ unsigned gp_hash_key(const void *key, size_t size);
 void *gp_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 #define GP_NEW(type) ((type *)gp_allocate(1, sizeof(type)))
 
+/* Zeroed too, for a large table of which little may be used: only the pages that are touched cost.
+ */
+void *gp_reserve(size_t size) __attribute__((returns_nonnull));
+void gp_unreserve(void *memory, size_t size);
+
 /* For the caller to free. */
 char *gp_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *gp_vformat(const char *format, va_list arguments) __attribute__((returns_nonnull));

@@ -8,6 +8,8 @@
 
 const struct gp_schema gp_schemas[] = GP_SCHEMAS;
 
+#define INDEX_BYTES (GP_CATALOG_MAX_ENTRIES * sizeof(void *))
+
 struct entry {
     UT_hash_handle hh;
     char *_Atomic inert;
@@ -37,7 +39,7 @@ static uint32_t add(struct shelf *shelf, const void *content, size_t size)
     if (!entry && shelf->count < GP_CATALOG_MAX_ENTRIES &&
         shelf->bytes + size <= GP_CATALOG_MAX_BYTES) {
         if (!shelf->by_id)
-            shelf->by_id = gp_allocate(GP_CATALOG_MAX_ENTRIES, sizeof(struct entry *));
+            shelf->by_id = gp_reserve(INDEX_BYTES);
         entry = shelf->by_id[shelf->count++] = gp_allocate(1, sizeof *entry + size + 1);
         entry->id = (uint32_t)shelf->count;
         entry->size = (uint32_t)size;
@@ -54,7 +56,7 @@ static void clear(struct shelf *shelf)
     for (size_t i = 0; i < shelf->count; i++)
         free(shelf->by_id[i]->inert);
     GP_HASH_FREE(shelf->by_content);
-    free(shelf->by_id);
+    gp_unreserve(shelf->by_id, INDEX_BYTES);
 }
 
 struct gp_catalog *gp_catalog_new(void)
