@@ -8,8 +8,9 @@ CFLAGS ?= -O2 -g
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers $(WERROR)
 COMMON := -std=gnu11 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS)
-CUDA_INCLUDES := $(addprefix -isystem ,libgpuprobe/sources/shim $(wildcard \
-	.deps/cuda/nvidia/cu13/include $(CUDA_HOME)/include $(CUDA_HOME)/extras/CUPTI/include))
+CUDA_FOLDERS := libgpuprobe/sources/shim $(wildcard \
+	.deps/cuda/nvidia/cu13/include $(CUDA_HOME)/include $(CUDA_HOME)/extras/CUPTI/include)
+CUDA_INCLUDES := $(addprefix -isystem ,$(CUDA_FOLDERS))
 LIB_FLAGS := $(COMMON) -Ilibgpuprobe $(CUDA_INCLUDES) -fPIC -fvisibility=hidden -fno-plt
 TOOL_FLAGS := $(COMMON) -Itools
 
@@ -25,9 +26,12 @@ TOOL_OBJECTS := $(call objects,tools/*/*.c)
 LIBRARY := $(BUILD)/lib/libgpuprobe.so
 TOOL := $(BUILD)/bin/gpuprobe
 
-.PHONY: all clean demo dist samples
+.PHONY: all tools clean demo samples
 .DELETE_ON_ERROR:
-all: $(LIBRARY) $(TOOL) $(TOOL)-dump
+all: $(LIBRARY) tools
+
+# These need nothing of CUDA's.
+tools: $(TOOL) $(TOOL)-dump
 
 $(BUILD)/obj/libgpuprobe/%.o: libgpuprobe/%.c
 	@mkdir -p $(@D)
@@ -67,11 +71,8 @@ $(BUILD)/samples/%: samples/cuda/%.cu samples/cuda/sample.h
 demo: all
 	@NVCC='$(NVCC)' MAKE='$(MAKE)' scripts/demo.sh $(BUILD)
 
-dist: all
-	scripts/dist.sh $(BUILD)
-
 clean:
 	$(RM) -r $(BUILD)
 
-include bench/bench.mk tests/tests.mk $(wildcard tools/output/html/*.mk)
+include packaging/install.mk bench/bench.mk tests/tests.mk tools/output/html/page.mk
 -include $(LIB_OBJECTS:.o=.d) $(TOOL_OBJECTS:.o=.d)

@@ -1,18 +1,28 @@
 #!/usr/bin/env bash
 # Installs what the build needs and the machine lacks, and says what it installs.
-#   scripts/setup.sh         to build and run gpuprobe
-#   scripts/setup.sh --dev   to test and lint it as well
+#   scripts/setup.sh              to build and run gpuprobe
+#   scripts/setup.sh --tools      only to read traces, with nothing of CUDA's
+#   scripts/setup.sh --no-root    names the system's packages that are missing, and installs none
+#   scripts/setup.sh --portable   also to make a bundle and a wheel for glibc 2.28
+#   scripts/setup.sh --dev        also to test and lint
 set -euo pipefail
 cd "$(dirname "$0")/.."
+mode=${1:-}
 
-packages=(gcc libc6-dev make pkg-config python3 python3-venv patchelf libzstd-dev libunwind8
-    libdw-dev libiberty-dev libyajl-dev libsqlite3-dev zlib1g-dev uthash-dev)
-if [[ ${1:-} == --dev ]]; then
-    packages+=(g++ zstd libcmocka-dev clang-format clang-tidy shellcheck)
-elif [[ $# -gt 0 ]]; then
-    echo "usage: $0 [--dev]" >&2
+packages=(gcc libc6-dev make help2man libzstd-dev libdw-dev libiberty-dev libyajl-dev libsqlite3-dev
+    zlib1g-dev uthash-dev)
+for_recorder=(python3 python3-venv patchelf libunwind8)
+for_tests=(g++ git pkg-config zstd libcmocka-dev clang libclang-rt-dev clang-format clang-tidy
+    shellcheck openmpi-bin libopenmpi-dev)
+case $mode in
+--tools) ;;
+"" | --no-root | --portable) packages+=("${for_recorder[@]}") ;;
+--dev) packages+=("${for_recorder[@]}" "${for_tests[@]}") ;;
+*)
+    echo "usage: $0 [--tools | --no-root | --portable | --dev]" >&2
     exit 2
-fi
+    ;;
+esac
 
 if command -v apt-get >/dev/null; then
     missing=()
@@ -20,7 +30,10 @@ if command -v apt-get >/dev/null; then
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
             missing+=("$package")
     done
-    if [[ ${#missing[@]} -gt 0 ]]; then
+    if [[ ${#missing[@]} -gt 0 && $mode == --no-root ]]; then
+        echo "setup: the build needs these packages: ${missing[*]}" >&2
+        exit 1
+    elif [[ ${#missing[@]} -gt 0 ]]; then
         echo "setup: installing ${missing[*]}"
         as_root=(env DEBIAN_FRONTEND=noninteractive)
         [[ $EUID -eq 0 ]] || as_root=(sudo "${as_root[@]}")
@@ -30,6 +43,7 @@ if command -v apt-get >/dev/null; then
 else
     echo "setup: there is no apt-get here; install your system's versions of: ${packages[*]}"
 fi
+[[ $mode != --tools ]] || exit 0
 
 pip_install() {
     [[ -x .deps/venv/bin/pip ]] || python3 -m venv .deps/venv
@@ -52,8 +66,12 @@ if [[ ${#wheels[@]} -gt 0 ]]; then
     ln -sfn "$(cd .deps && echo wheels/lib/python3*/site-packages)" .deps/cuda
 fi
 
-if [[ ${1:-} == --dev && ! -x .deps/venv/bin/mypy ]]; then
-    echo "setup: installing pytest, ruff and mypy into .deps/venv"
-    pip_install pytest==8.3.5 ruff==0.11.13 mypy==1.15.0
+if [[ $mode == --portable ]] || { [[ $mode == --dev ]] && command -v micromamba >/dev/null; }; then
+    packaging/portable.sh
+fi
+if [[ $mode == --dev ]] && ! cmp -s tests/requirements.txt .deps/requirements.txt; then
+    echo "setup: installing the tests' Python packages into .deps/venv"
+    pip_install --no-deps --no-compile -r tests/requirements.txt
+    cp tests/requirements.txt .deps
 fi
 echo "setup: done"

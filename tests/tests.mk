@@ -62,7 +62,7 @@ $(VENV)/pytest:
 	scripts/setup.sh --dev
 
 test: $(VENV)/pytest
-	$(MAKE) test-programs dist $(T)/ranks $(T)/libthrows.so $(BUILD)/bench/generate fuzzers
+	$(MAKE) test-programs wheel $(T)/ranks $(T)/libthrows.so $(BUILD)/bench/generate fuzzers
 	$(MAKE) test-programs BUILD=$(BUILD)/asan CFLAGS='-O1 -g -fsanitize=address,undefined'
 	$(MAKE) test-programs BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
 	GPUPROBE_BUILD=$(abspath $(BUILD)) $(VENV)/pytest tests/commands $(ARGS)
@@ -83,7 +83,8 @@ format: $(VENV)/pytest
 
 lint: $(VENV)/pytest
 	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck .ci/run scripts/*.sh
+	shellcheck .ci/run scripts/*.sh packaging/*.sh
+	shellcheck -s bash share/*.bash
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/mypy

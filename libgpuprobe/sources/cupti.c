@@ -24,6 +24,7 @@ static const char *const layouts[] = {
     "lib*/python3*/*-packages/nvidia/cu1?/lib",
     "lib*/python3*/*-packages/nvidia/cuda_cupti/lib",
 };
+enum { FIRST_OF_PIP = 4 };
 
 static int find_mapped(struct dl_phdr_info *module, size_t size, void *path)
 {
@@ -52,7 +53,16 @@ static void *open_release(int major)
 {
     char name[32];
     snprintf(name, sizeof name, "libcupti.so.%d", major);
-    void *library = dlopen(name, GP_OPEN_FLAGS);
+    /* pip installs us into an environment, whose CUPTI goes with the rest of its CUDA. */
+    static char own[PATH_MAX];
+    Dl_info self;
+    void *library = NULL;
+    if (dladdr((void *)open_release, &self))
+        snprintf(own, sizeof own, "%.*s..", (int)(basename(self.dli_fname) - self.dli_fname),
+                 self.dli_fname);
+    for (size_t k = FIRST_OF_PIP; !library && k < sizeof layouts / sizeof *layouts; k++)
+        library = open_under(own, layouts[k], major);
+    library = library ? library : dlopen(name, GP_OPEN_FLAGS);
 
     /* A virtual environment that was never activated shows in the path of its interpreter. */
     static char program[PATH_MAX], user[PATH_MAX];

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Turns what `make install` put in FOLDER/gpuprobe into a bundle that runs from any folder, by adding
+# the libraries that it needs beyond the C library, and makes a tarball of it. PORTABLE is where
+# those libraries come from, if not from the system.
+set -euo pipefail
+folder=${1:?usage: bundle.sh FOLDER [PORTABLE]}
+portable=${2:-}
+bundle=$folder/gpuprobe
+private=$bundle/lib/gpuprobe
+licences=$bundle/share/gpuprobe/licenses
+
+mkdir -p "$private" "$licences"
+strip --strip-debug "$bundle/bin/gpuprobe" "$bundle/lib/libgpuprobe.so"
+
+# The recorder opens libunwind at run time, so ldd does not list it.
+if [[ $portable ]]; then
+    libunwind=$portable/lib/libunwind.so.8
+    cp -r "$portable"/licenses/. "$licences"
+else
+    libunwind=$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p | awk '$1 == "libunwind.so.8" && !seen++ { print $NF }')
+fi
+: "${libunwind:?libunwind.so.8 is not installed; run scripts/setup.sh}"
+mapfile -t needed < <(ldd "$bundle/bin/gpuprobe" "$libunwind" |
+    awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|pthread|rt)\.so/ { print $3 }' | sort -u)
+
+keep_licence() {
+    local package
+    package=$(dpkg-query -S "*/$(basename "$1")" 2>/dev/null | head -n 1 | cut -d: -f1) || true
+    if [[ -f /usr/share/doc/$package/copyright ]]; then
+        cp "/usr/share/doc/$package/copyright" "$licences/$package"
+    else
+        echo "dist: add the licence of $1 to $licences before you pass it on" >&2
+    fi
+}
+
+for library in "$libunwind" "${needed[@]}"; do
+    cp -L "$library" "$private"
+    patchelf --set-rpath "\$ORIGIN" "$private/$(basename "$library")"
+    [[ $portable ]] || keep_licence "$library"
+done
+keep_licence libiberty.a
+keep_licence uthash.h
+patchelf --remove-rpath "$bundle/lib/libgpuprobe.so"
+patchelf --force-rpath --set-rpath "\$ORIGIN/../lib/gpuprobe" "$bundle/bin/gpuprobe"
+
+glibc=$(objdump -p "$bundle/bin/gpuprobe" "$bundle/lib/libgpuprobe.so" "$private"/* |
+    grep -o 'GLIBC_2\.[0-9]*' | sort -V | tail -n 1)
+echo "${glibc#*_}" >"$bundle/share/gpuprobe/glibc"
+archive=$folder/$("$bundle/bin/gpuprobe" --version | tr ' ' -)-linux-$(uname -m).tar.gz
+tar -czf "$archive" -C "$folder" gpuprobe
+echo "dist: made $bundle and $archive, for glibc ${glibc#*_} and later"

@@ -1,0 +1,57 @@
+"""Packs the bundle of `make dist` as a wheel. pip calls this to install from source.
+
+The wheel holds no Python. Its files go to the environment's bin/, lib/ and share/.
+"""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+from wheel.wheelfile import WheelFile
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def pack(bundle: Path, folder: Path) -> str:
+    version = subprocess.check_output(
+        [bundle / "bin" / "gpuprobe", "--version"], text=True
+    ).split()[1]
+    glibc = (bundle / "share" / "gpuprobe" / "glibc").read_text().strip().replace(".", "_")
+    tag = f"py3-none-manylinux_{glibc}_{platform.machine()}"
+    name = f"gpuprobe-{version}"
+    with WheelFile(folder / f"{name}-{tag}.whl", "w") as wheel:
+        for path in sorted(bundle.rglob("*")):
+            if path.is_file():
+                wheel.write(path, f"{name}.data/data/{path.relative_to(bundle)}")
+        wheel.writestr(
+            f"{name}.dist-info/METADATA",
+            f"Metadata-Version: 2.1\nName: gpuprobe\nVersion: {version}\n"
+            "Summary: Says what bounds a CUDA program, from one ordinary run\n"
+            f"Description-Content-Type: text/markdown\n\n{(ROOT / 'README.md').read_text('utf-8')}",
+        )
+        wheel.writestr(
+            f"{name}.dist-info/WHEEL",
+            f"Wheel-Version: 1.0\nGenerator: gpuprobe\nRoot-Is-Purelib: false\nTag: {tag}\n",
+        )
+    return f"{name}-{tag}.whl"
+
+
+def build_wheel(
+    wheel_directory: str, config_settings: object = None, metadata_directory: object = None
+) -> str:
+    # pip's isolation would hide the standard library's venv, and pip itself, from the set-up.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    for command in (
+        ["scripts/setup.sh", "--no-root"],
+        ["make", "-s", f"-j{os.cpu_count()}", "dist"],
+    ):
+        if subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode:
+            sys.exit(f"gpuprobe: `{' '.join(command)}` failed; the lines above say why.")
+    return pack(ROOT / "build" / "dist" / "gpuprobe", Path(wheel_directory))
+
+
+if __name__ == "__main__":
+    dist = Path(sys.argv[1])
+    print("wheel: made", dist / pack(dist / "gpuprobe", dist))
