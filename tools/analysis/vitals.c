@@ -198,8 +198,9 @@ static bool widen_to_window(struct gp_vitals *vitals, const struct gp_analysis *
     bool ok = gp_process_read(process, analysis->catalog, GP_KIND_BIT(telemetry), 0, readings_from,
                               UINT64_MAX, take_reading, &meters);
     GP_EACH (gpu, vitals->gpus) {
-        const struct meter *meter = &meters.by_device.items[gpu->id];
-        split_window(&gpu->split, analysis, process->devices.items[gpu->id], meter->quiet);
+        size_t slot = GP_MIN(gpu->id, process->devices.count - 1);
+        const struct meter *meter = &meters.by_device.items[slot];
+        split_window(&gpu->split, analysis, process->devices.items[slot], meter->quiet);
         gpu->sm_active = gp_mean_of(meter->readings.sm_active);
         gpu->occupancy = gp_mean_of(meter->readings.occupancy);
         gpu->tensor = gp_mean_of(meter->readings.tensor);

@@ -41,7 +41,7 @@ bool gp_write_rank_files(struct gp_report report, const char *folder)
     GP_LIST(struct gp_destination) files = {0};
     for (; ok && report.first_process < report.analysis->processes.count;
          report.first_process += report.process_count) {
-        struct gp_destination file;
+        struct gp_destination file = {0};
         report.process_count = processes_of_rank(report.analysis, report.first_process);
         if (!(ok = open_file(&file, &report, folder)))
             break;

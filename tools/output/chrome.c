@@ -99,7 +99,7 @@ static void put_process(void *context, const struct gp_process *process, const c
 /* torch.profiler makes a GPU a process, with its number for a pid. */
 static uint64_t device_pid(struct writer *w, uint64_t device)
 {
-    uint64_t *known = GP_AT(w->device_pids, device);
+    uint64_t *known = GP_AT(w->device_pids, gp_device_slot(device));
     if (!*known) {
         *known = 1 + (w->alone && device != w->pid ? device : MADE_UP + w->made_up++);
         char *name = gp_format("GPU %" PRIu64 " of %s", device, w->process_name);
@@ -214,7 +214,8 @@ static void put_slice(void *context, const struct gp_slice *slice)
     struct writer *w = context;
     struct lane *nest = nest_of(w, slice->lane);
     struct open_slice *own = &nest->open.items[--nest->open.count];
-    char **later = nest->open.count && own[-1].start == slice->start ? &own[-1].waiting : NULL;
+    bool tied = nest->open.count && own[-1].start == slice->start && slice->end > slice->start;
+    char **later = tied ? &own[-1].waiting : NULL;
     put_event(w, slice, true);
     end_line(w, later);
     if (own->waiting && later)

@@ -47,7 +47,7 @@ uint64_t gp_distinct_gpu(gp_gpu_numbers *numbers, const struct gp_device_use *de
     for (size_t i = 0; i < numbers->count; i++)
         if (numbers->items[i] && are_one(numbers->items[i], device))
             return i;
-    uint64_t number = device->limits.id;
+    uint64_t number = gp_device_slot(device->limits.id);
     while (*GP_AT(*numbers, number))
         number++;
     numbers->items[number] = device;

@@ -2,7 +2,7 @@
 #ifndef GP_NUMBERING_H
 #define GP_NUMBERING_H
 
-#include "analysis/results.h"
+#include "analysis/survey.h"
 
 /* Linux gives out no pid or thread id from here on, and Nsight's 24 bits have room for more. */
 #define GP_SPARE_ID (1 << 22)
@@ -16,6 +16,12 @@ void gp_text_numbers_free(struct gp_numbered_text **texts);
 
 /* Its own pid, unless that is unknown or an earlier process has it, as on another host. */
 uint32_t gp_distinct_pid(const struct gp_analysis *analysis, const struct gp_process *process);
+
+/* Where a process keeps a device, whatever number the trace gives it. */
+static inline size_t gp_device_slot(uint64_t id)
+{
+    return GP_MIN(id, GP_DEVICE_IDS - 1);
+}
 
 /* The GPUs of a job. Zeroed is empty, and the items are for the caller to free. */
 typedef GP_LIST(const struct gp_device_use *) gp_gpu_numbers;

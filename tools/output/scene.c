@@ -358,7 +358,7 @@ static void begin_process(void *context, const struct gp_process *process)
               host ? host : "");
     bool first = !stage->process;
     stage->process = process;
-    scene->launches = gp_allocate(LAUNCH_SLOTS, sizeof *scene->launches);
+    scene->launches = gp_reserve(LAUNCH_SLOTS * sizeof *scene->launches);
     if (stage->canvas->process)
         stage->canvas->process(stage->canvas->context, process, name);
     free(name);
@@ -373,7 +373,7 @@ static void end_process(void *context, const struct gp_process *process)
     gp_projector_flush(&scene->projector);
     gp_levels_end_process(&scene->stage);
     gp_stage_clear(&scene->stage);
-    free(scene->launches);
+    gp_unreserve(scene->launches, LAUNCH_SLOTS * sizeof *scene->launches);
 }
 
 bool gp_scene_draw(const struct gp_report *report, const struct gp_canvas *canvas)

@@ -125,7 +125,8 @@ static struct gp_value global_tid(const struct writer *w, uint64_t thread)
 
 static struct gp_value device_id(const struct writer *w, uint64_t id)
 {
-    return id < w->device_ids.count ? w->device_ids.items[id] : GP_NOTHING;
+    size_t slot = gp_device_slot(id);
+    return slot < w->device_ids.count ? w->device_ids.items[slot] : GP_NOTHING;
 }
 
 static struct gp_value nonzero(uint64_t value)
@@ -143,7 +144,7 @@ static void put_gpu(struct writer *w, const struct gp_device_use *device)
     const struct gp_device *limits = &device->limits;
     bool added;
     struct gp_value id = gp_whole(gp_distinct_gpu(&w->gpu_numbers, device, &added));
-    *GP_AT(w->device_ids, limits->id) = id;
+    *GP_AT(w->device_ids, gp_device_slot(limits->id)) = id;
     const char *uuid = gp_text(w->analysis, limits->uuid);
     if (added)
         GP_ROW(w->gpus, id, gp_string(limits->name ? gp_text(w->analysis, limits->name) : NULL),
@@ -302,7 +303,7 @@ static void close_range(void *context, const struct gp_seen_range *range)
 
 static void put_sample(const struct writer *w, const struct gp_sample *sample)
 {
-    const struct gp_device_use *device = w->process->devices.items[sample->device];
+    const struct gp_device_use *device = w->process->devices.items[gp_device_slot(sample->device)];
     const uint64_t *metrics = gp_sample_metrics(sample);
     uint64_t known =
         device->sampler.metrics & ~((uint64_t)device->warps_unsound << GP_METRIC_warps);

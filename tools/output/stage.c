@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+/* The last try goes round the rest, so that a pile of overlapping slices costs no more for each. */
+enum { LANES_TRIED = 64 };
+
 #define SET_KEY offsetof(struct gp_lane_set, name)
 
 struct gp_lane_set *gp_stage_set(struct gp_stage *stage, enum gp_lane_kind kind, uint64_t owner,
@@ -30,10 +33,12 @@ struct gp_lane_set *gp_stage_device_set(struct gp_stage *stage, enum gp_lane_kin
 struct gp_lane *gp_stage_lane(struct gp_stage *stage, struct gp_lane_set *set, uint64_t start,
                               uint64_t end)
 {
-    GP_EACH (each, set->lanes) {
-        if ((*each)->until <= start) {
-            (*each)->until = end;
-            return *each;
+    for (size_t i = 0; i < GP_MIN(set->lanes.count, LANES_TRIED); i++) {
+        struct gp_lane *lane =
+            set->lanes.items[i + 1 < LANES_TRIED ? i : set->turn++ % set->lanes.count];
+        if (lane->until <= start) {
+            lane->until = end;
+            return lane;
         }
     }
     struct gp_lane *lane = GP_NEW(struct gp_lane);

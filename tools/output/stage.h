@@ -25,6 +25,7 @@ struct gp_lane_set {
     char *name;
     uint64_t thread_lane;
     GP_LIST(struct gp_lane *) lanes;
+    size_t turn;
     UT_hash_handle hh;
 };
 
@@ -36,7 +37,7 @@ struct gp_lane_set *gp_stage_set(struct gp_stage *stage, enum gp_lane_kind kind,
 struct gp_lane_set *gp_stage_device_set(struct gp_stage *stage, enum gp_lane_kind kind,
                                         uint64_t device, const char *topic, uint64_t detail);
 
-/* The first of the set that is free from `start` on, which is then taken until `end`. */
+/* A lane of the set that is free from `start` on, which is then taken until `end`. */
 struct gp_lane *gp_stage_lane(struct gp_stage *stage, struct gp_lane_set *set, uint64_t start,
                               uint64_t end);
 
