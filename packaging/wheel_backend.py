@@ -24,7 +24,7 @@ def pack(bundle: Path, folder: Path) -> str:
     with WheelFile(folder / f"{name}-{tag}.whl", "w") as wheel:
         for path in sorted(bundle.rglob("*")):
             if path.is_file():
-                wheel.write(path, f"{name}.data/data/{path.relative_to(bundle)}")
+                wheel.write(str(path), f"{name}.data/data/{path.relative_to(bundle)}")
         wheel.writestr(
             f"{name}.dist-info/METADATA",
             f"Metadata-Version: 2.1\nName: gpuprobe\nVersion: {version}\n"

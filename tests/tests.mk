@@ -75,7 +75,9 @@ test-gpu: $(GPU_NEEDS)
 	$(GPU_ENV) $(PYTHON) -m pytest tests/gpu $(ARGS)
 
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp' '*.cu')
-tidy = printf '%s\n' $(1) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(2)
+# Unbounded, the analyzer spends most of CI's ten minutes inside uthash's macros.
+TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
+tidy = printf '%s\n' $(1) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(2) $(TIDY_BUDGET)
 
 format: $(VENV)/pytest
 	clang-format -i $(C_FILES)

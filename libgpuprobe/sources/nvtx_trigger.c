@@ -55,7 +55,8 @@ void gp_nvtx_trigger_closes(enum gp_nvtx_action action, const struct gp_nvtx_dom
     if (action == GP_POP ? !last_pushed || last_pushed != place_of(domain, id)
                          : !id || last_started != id)
         return;
-    last_pushed = last_started = 0;
+    last_pushed = 0;
+    last_started = 0;
     gp_capture_set(false);
 }
 

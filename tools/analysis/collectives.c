@@ -92,7 +92,8 @@ static struct fit fit_shift(const gp_collective_list *reference, const gp_collec
     for (size_t i = 0; i < count; i++)
         differences[i] = llabs(differences[i] / 2 - offset / 2) * 2;
     qsort(differences, count, sizeof *differences, by_value);
-    return (struct fit){offset, (double)differences[count * 3 / 4]};
+    int64_t spread = differences[count * 3 / 4];
+    return (struct fit){offset, (double)spread};
 }
 
 /* Traces may begin and end at different collectives, so the pairing is sought near three guesses:

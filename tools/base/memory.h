@@ -46,7 +46,7 @@ void *gp_list_reach(void *list, size_t item_size, size_t index) __attribute__((r
          ? &(list).items[index] \
          : (__typeof__((list).items))gp_list_reach(&(list), sizeof *(list).items, index))
 #define GP_ADD(list)                                                           \
-    ((__typeof__((list).items))((list).count < (list).capacity                 \
+    ((__typeof__((list).items))((list).items && (list).count < (list).capacity \
                                     ? memset(&(list).items[(list).count++], 0, \
                                              sizeof *(list).items)             \
                                     : gp_list_reach(&(list), sizeof *(list).items, (list).count)))

@@ -33,8 +33,9 @@ char *gp_text_inert(const char *text, size_t size)
 bool gp_text_matches(const char *pattern, const char *text, bool any_case)
 {
     char head[513] = "";
-    return text && !fnmatch(pattern, strncat(head, text, sizeof head - 1),
-                            FNM_EXTMATCH | (any_case ? FNM_CASEFOLD : 0));
+    if (text)
+        memcpy(head, text, strnlen(text, sizeof head - 1));
+    return text && !fnmatch(pattern, head, FNM_EXTMATCH | (any_case ? FNM_CASEFOLD : 0));
 }
 
 /* Steps over one character and returns its width. */

@@ -150,7 +150,8 @@ static void print_kernels(const struct page *page, bool steps)
         const struct gp_kernel_row *before = kernel->rows[GP_BEFORE],
                                    *after = kernel->rows[GP_AFTER],
                                    *either = after ? after : before;
-        if (!matters(comparison, kernel->change.ns[GP_BEFORE], kernel->change.ns[GP_AFTER]) ||
+        if (!either ||
+            !matters(comparison, kernel->change.ns[GP_BEFORE], kernel->change.ns[GP_AFTER]) ||
             rows++ >= page->diff->top)
             continue;
         put_change(&table, &kernel->change, before, after);

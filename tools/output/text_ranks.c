@@ -78,7 +78,10 @@ static void put_rank(struct gp_table *table, const struct gp_analysis *analysis,
                       GP_SHARE(gp_ratio(GP_IDLE(&rank->steady), GP_OBSERVED(&rank->steady))));
     gp_table_text(table, host ? host : "-");
     char *path = rank->worst ? gp_region_path(analysis, rank->worst) : NULL;
-    gp_table_cell(table, path ? "+%s in %s" : "", GP_TIME(rank->excess_ns), path);
+    if (path)
+        gp_table_cell(table, "+%s in %s", GP_TIME(rank->excess_ns), path);
+    else
+        gp_table_text(table, "");
     free(path);
 }
 

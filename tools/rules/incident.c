@@ -29,7 +29,7 @@ void gp_rule_incident(const struct gp_analysis *analysis, gp_findings *findings)
         return;
     const struct gp_incident *incident = &process->incident;
     const struct gp_unfinished *kernel = incident->unfinished.items;
-    bool hang = incident->kind == GP_HANG;
+    bool hang = incident->kind == GP_HANG && kernel;
     *GP_ADD(*findings) = (struct gp_finding){
         hang ? "hung-kernel" : "device-fault",
         hang ? "A kernel did not finish" : "The GPU faulted",
