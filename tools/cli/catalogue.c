@@ -151,11 +151,12 @@ static bool may_be_a_trace(const char *path)
            (content == GP_NO_TRACE && !fnmatch("!(*.tar).zst", basename(path), FNM_EXTMATCH));
 }
 
-static void add_folder(struct catalogue *catalogue, FTS *walk, const FTSENT *folder)
+static void add_folder(struct catalogue *catalogue, FTS *walk, const FTSENT *found)
 {
+    char *folder = gp_format("%s", found->fts_path); /* which fts_children() writes over */
     gp_inputs inputs = {0};
     for (const FTSENT *entry = fts_children(walk, 0); entry; entry = entry->fts_link) {
-        char *path = gp_format("%s/%s", folder->fts_path, entry->fts_name);
+        char *path = gp_format("%s/%s", folder, entry->fts_name);
         if (entry->fts_info == FTS_F && may_be_a_trace(path)) {
             struct diversion diversion;
             divert(&diversion);
@@ -163,8 +164,9 @@ static void add_folder(struct catalogue *catalogue, FTS *walk, const FTSENT *fol
         }
         free(path);
     }
-    add_runs(catalogue, folder->fts_path, &inputs);
+    add_runs(catalogue, folder, &inputs);
     gp_files_close(&inputs);
+    free(folder);
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)

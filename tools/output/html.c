@@ -2,6 +2,7 @@
 #include "output/html.h"
 
 #include "analysis/excerpt.h"
+#include "base/text.h"
 #include "output/html_document.h"
 #include "output/html_timeline.h"
 #include "output/json_parts.h"
@@ -85,6 +86,8 @@ static void put_totals(const struct gp_json_writer *w)
     uint64_t kernel_ns = 0;
     GP_EACH (row, analysis->kernels)
         kernel_ns += (*row)->durations.total;
+    const char *file = basename(analysis->processes.items[0]->input->path);
+    gp_put_owned(w, "file", gp_text_inert(file, strlen(file)));
     gp_json_whole(json, "began_ms", analysis->begin / GP_MS);
     gp_json_bool(json, "narrowed", gp_options_narrow(&analysis->options));
     gp_json_maybe(json, "failed_pid", failed, failed ? failed->input->pid : 0);

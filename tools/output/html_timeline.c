@@ -1,10 +1,10 @@
 /* A process's blob, which html/lanes.js reads, is all numbers of 7 bits to a byte, lowest first:
  *
  *   the number of lanes, and for each:
- *     its kind, device, id + 1 (0 for the rest), depth, and label + 1 (0 for no name)
- *     the number of tones in its summary, and for each the tone and its cells
- *   for each lane, the number of spans on its strand, and for each field of those:
- *     the first byte of every value, the number of further bytes, and those
+ *     its kind, device, id + 1 (0 for the rest), depth, label + 1 (0 for no name) and number of
+ * spans the number of tones in its summary, and for each the tone and its cells for each lane, the
+ * number of spans on its strand, and for each field of those: the first byte of every value, the
+ * number of further bytes, and those
  *
  * Fields are apart, as are first bytes, because that is what gzip packs well. */
 #include "output/html_timeline.h"
@@ -29,7 +29,7 @@ typedef GP_LIST(unsigned char) bytes;
 
 struct packed_lane {
     struct gp_lane_summary summary;
-    size_t long_spans;
+    size_t spans, long_spans;
     uint64_t until, correlation;
     bytes heads[FIELDS], tails[FIELDS];
 };
@@ -92,6 +92,7 @@ static void take_span(void *context, const struct gp_lane_span *span)
         return;
     struct packed_lane *strand = &writer->lanes.items[span->lane->strand->index];
     uint64_t start = span->start - writer->w.analysis->begin, ns = span->end - span->start;
+    lane->spans++;
     add_field(strand, LANE, span->lane->index);
     add_field(strand, LABEL,
               label_of(writer, (struct label){span->tone, span->subject, span->name}));
@@ -127,6 +128,7 @@ static void put_lane(struct writer *writer, FILE *blob, const struct gp_lane *la
     put_number(blob, lane->key.id + 1);
     put_number(blob, lane->key.depth);
     put_number(blob, lane->name ? 1 + label_of(writer, name) : 0);
+    put_number(blob, writer->lanes.items[lane->index].spans);
     unsigned tones = 0;
     for (unsigned tone = 0; tone < GP_TONE_COUNT; tone++)
         tones += summary->covered[tone] != NULL;

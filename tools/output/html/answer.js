@@ -19,11 +19,23 @@ function card(title, value, note, isName) {
     h("small", oneLine(note)));
 }
 
+/** Ranks that wait for one another have even regions, so on GPUs it is their kernels that tell.
+ * @param {Report} report */
+function imbalanceCard({ summary, regions, ranks }) {
+  const [busiest] = [...ranks].sort((a, b) => b.work_ns - a.work_ns);
+  const uneven = regions.find(({ path }) => path === summary.worst_imbalance_region);
+  if (ranks.length > 1 && summary.rank_work === "kernels") {
+    return card("Imbalance", say.change(busiest.against_mean), `${say.who(busiest)}, in kernels`);
+  }
+  return uneven && card("Imbalance", say.change(summary.worst_imbalance),
+    `rank ${uneven.balance.slowest_rank}, in ${uneven.name}`);
+}
+
 /** @param {Report} report */
-function cards({ summary, steps, steady, devices, hotspots, regions }) {
+function cards(report) {
+  const { summary, steps, steady, devices, hotspots, regions } = report;
   const [hotspot] = hotspots;
   const hottest = hotspot && regions.find(({ path }) => path === hotspot.path);
-  const uneven = regions.find(({ path }) => path === summary.worst_imbalance_region);
   return h("div.cards",
     card("Wall time", say.time(summary.wall_ns),
       devices.length ? `${say.time(steady.span_ns)} of it steady` : "with no GPU work on record"),
@@ -33,8 +45,7 @@ function cards({ summary, steps, steady, devices, hotspots, regions }) {
     card("Ranks", say.count(summary.ranks),
       devices.length ? `on ${say.counted(devices.length, "GPU")}` : "on the CPU"),
     hottest && card("Top hotspot", hottest.name, `${say.share(hotspot.share)} of own time`, true),
-    uneven && card("Imbalance", say.change(summary.worst_imbalance),
-      `rank ${uneven.balance.slowest_rank}, in ${uneven.name}`));
+    imbalanceCard(report));
 }
 
 /** @param {Run} run */
@@ -43,9 +54,11 @@ function split({ report, extras }) {
   const bounds = Object.entries(extras.bound_ns).filter(([, ns]) => ns).sort((a, b) => b[1] - a[1])
     .map(([bound, ns]) => ({ tone: `bound-${bound}`, name: say.capital(bound), ns }));
   const { devices, steady, trust } = report;
+  const unseen = extras.steady_split_ns.unobserved / devices.length;
   return parts.length && h("div.panel.split",
     h("div", h("h3", "Where the time went", h("span.hint", `${say.time(steady.span_ns)} steady` +
-      (devices.length > 1 ? `, on each of ${say.count(devices.length)} GPUs` : ""))),
+      (devices.length > 1 ? `, on each of ${say.count(devices.length)} GPUs` : "") +
+      (unseen ? `; ${say.time(unseen)} more was not observed` : ""))),
     stack(parts), legend(parts)),
     bounds.length && h("div", h("h3", "What bounds the kernels", h("span.hint",
       trust.measured_share ? `${say.share(trust.measured_share)} measured` : "not measured")),

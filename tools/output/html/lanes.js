@@ -2,7 +2,6 @@
 import { bytesOf } from "blobs";
 
 const FIELDS = 6;
-const [LANE, LABEL, START, DURATION, CORRELATION, AMOUNT] = Array(FIELDS).keys();
 
 /** The id of the lane that the least busy threads or streams share. */
 export const THE_REST = -1;
@@ -22,7 +21,7 @@ export class Lane {
     this.start = new Float64Array(count);
     this.end = new Float64Array(count);
     /** The latest end so far, which is in order even where spans overlap. */
-    this.reach = new Float64Array(count);
+    this.reach = this.end;
     this.label = new Uint32Array(count);
     this.correlation = new Uint32Array(count);
     this.amount = new Float64Array(count);
@@ -30,15 +29,22 @@ export class Lane {
 
   /** Puts the spans in the order of their starts. */
   settle() {
-    const { start, end, reach } = this;
-    if (start.some((time, i) => i && time < start[i - 1])) {
+    const { start, end } = this;
+    if (!ascends(start)) {
       const order = Uint32Array.from(start.keys()).sort((a, b) => start[a] - start[b]);
       for (const field of [start, end, this.label, this.correlation, this.amount]) {
         field.set(Float64Array.from(order, (i) => field[i]));
       }
     }
-    for (let i = 0; i < this.count; i++) reach[i] = Math.max(end[i], i && reach[i - 1]);
+    let latest = 0;
+    if (!ascends(end)) this.reach = end.map((time) => (latest = Math.max(latest, time)));
   }
+}
+
+/** @param {Float64Array} times */
+function ascends(times) {
+  for (let i = 1; i < times.length; i++) if (times[i] < times[i - 1]) return false;
+  return true;
 }
 
 /** The first index whose value is at least `time`.
@@ -69,44 +75,53 @@ class Reader {
     }
     return value;
   }
+}
 
-  /** @param {number} count */
-  field(count) {
-    const heads = this.bytes.subarray(this.at, (this.at += count));
-    const values = new Float64Array(count);
-    this.number();
-    for (let i = 0; i < count; i++) values[i] = this.number(heads[i]);
-    return values;
+/** One field of a strand's spans. Making it takes the reader past it. */
+class Field {
+  /** @param {Reader} reader @param {number} count */
+  constructor(reader, count) {
+    this.heads = reader.bytes.subarray(reader.at, (reader.at += count));
+    const size = reader.number();
+    this.tails = new Reader(reader.bytes.subarray(reader.at, (reader.at += size)));
+  }
+
+  /** To be asked in order.
+   * @param {number} i */
+  value(i) {
+    return this.heads[i] < 128 ? this.heads[i] : this.tails.number(this.heads[i]);
   }
 }
 
 /** @param {number} value */
-const signed = (value) => (value % 2 ? -(value + 1) / 2 : value / 2);
+const signed = (value) => (value & 1 ? -(value + 1) / 2 : value / 2);
 
 /** @param {Reader} reader @param {TimelineKey} key */
-function readHeading(reader, key) {
-  const [kind, device, id, depth, label, tones] = Array.from({ length: 6 }, () => reader.number());
-  const summary = new Map();
-  for (let i = 0; i < tones; i++) {
-    summary.set(reader.number(), Float64Array.from({ length: key.columns }, () => reader.number()));
-  }
+function readLane(reader, key) {
+  const [kind, device, id, depth, label, count, tones] =
+    Array.from({ length: 7 }, () => reader.number());
   const name = label ? key.labels[label - 1][1] : "";
-  return { kind: key.kinds[kind], device, id: id - 1, depth, name, summary };
+  const lane =
+    Object.assign(new Lane(count), { kind: key.kinds[kind], device, id: id - 1, depth, name });
+  for (let i = 0; i < tones; i++) {
+    const tone = reader.number();
+    lane.summary.set(tone, new Float64Array(key.columns).map(() => reader.number()));
+  }
+  return lane;
 }
 
-/** @param {Float64Array[]} fields @param {Lane[]} lanes */
-function deal(fields, lanes) {
-  let [until, correlation] = [0, 0];
-  for (let i = 0; i < fields[LANE].length; i++) {
-    const lane = lanes[fields[LANE][i]];
+/** @param {Field[]} fields @param {Lane[]} lanes */
+function deal([owner, label, start, duration, correlation, amount], lanes) {
+  let until = 0;
+  let id = 0;
+  for (let i = 0; i < owner.heads.length; i++) {
+    const lane = lanes[owner.value(i)];
     const at = lane.count++;
-    lane.start[at] = until + signed(fields[START][i]);
-    lane.end[at] = lane.start[at] + fields[DURATION][i];
-    lane.label[at] = fields[LABEL][i];
-    lane.amount[at] = fields[AMOUNT][i];
-    if (fields[CORRELATION][i]) {
-      lane.correlation[at] = correlation += signed(fields[CORRELATION][i] - 1);
-    }
+    lane.start[at] = until + signed(start.value(i));
+    lane.end[at] = lane.start[at] + duration.value(i);
+    lane.label[at] = label.value(i);
+    if (amount.heads[i]) lane.amount[at] = amount.value(i);
+    if (correlation.heads[i]) lane.correlation[at] = id += signed(correlation.value(i) - 1);
     until = Math.max(until, lane.end[at]);
   }
 }
@@ -114,16 +129,11 @@ function deal(fields, lanes) {
 /** @param {TimelineKey} key @param {number} process its place in the report's list */
 export async function lanesOf(key, process) {
   const reader = new Reader(await bytesOf(`process-${process}`));
-  const headings = Array.from({ length: reader.number() }, () => readHeading(reader, key));
-  const counts = new Uint32Array(headings.length);
-  const strands = headings.map(() => {
+  const lanes = Array.from({ length: reader.number() }, () => readLane(reader, key));
+  for (let strand = 0; strand < lanes.length; strand++) {
     const count = reader.number();
-    const fields = Array.from({ length: FIELDS }, () => reader.field(count));
-    for (let i = 0; i < count; i++) counts[fields[LANE][i]]++;
-    return fields;
-  });
-  const lanes = headings.map((heading, i) => Object.assign(new Lane(counts[i]), heading));
-  for (const fields of strands) deal(fields, lanes);
+    deal(Array.from({ length: FIELDS }, () => new Field(reader, count)), lanes);
+  }
   for (const lane of lanes) lane.settle();
-  return lanes;
+  return lanes.filter((lane) => lane.summary.size || lane.kind === "idle");
 }

@@ -1,4 +1,4 @@
-// The strip above the timeline: the whole run, and the part of it that is in view.
+// The strip above the timeline: the whole run.
 import { Lane } from "lanes";
 import { GUTTER, stackColumns, ticksOf, unobservedIn } from "paint";
 import { Coverage, MATCH, xOf } from "pixels";
@@ -34,28 +34,23 @@ function merged({ lanes, key }) {
   return new Coverage(key, whole, new Uint8Array(0));
 }
 
-/** @type {WeakMap<import("scene").Scene, Coverage>} */
-const made = new WeakMap();
-
 /** @param {import("surface").Surface} surface @param {import("scene").Scene} scene
- * @param {import("pixels").View} shown */
-export function paintOverview(surface, scene, shown) {
+ * @param {number} width */
+export function paintOverview(surface, scene, width) {
   const { key, process } = scene;
-  const { width } = shown;
   const view = { from: key.from, to: key.to, width, blind: [key] };
-  const coverage = made.get(scene) || merged(scene);
-  made.set(scene, coverage);
+  const coverage = merged(scene);
   const soft = colour("soft").css;
   surface.clear(GUTTER + width, HEIGHT);
   surface.write("Whole run", 14, TOP + TALL / 2, colour("ink").css, { weight: 600 });
   surface.box("sunken", GUTTER, TOP, width, TALL);
-  stackColumns(surface, coverage.at(view).parts,
-    coverage.tones.map((tone) => (tone === MATCH ? 0 : colour(key.tones[tone]).pixel)),
-    { top: TOP, height: TALL }, width, 1);
-  surface.showColumns();
-  for (const lane of scene.lanes.filter(({ kind }) => kind === "unseen")) {
+  for (const lane of scene.lanes) {
     for (const [x, wide] of unobservedIn(scene, view, lane)) surface.hatch(x, TOP, wide, TALL);
   }
+  const pixels = coverage.tones.map((tone) =>
+    (tone === MATCH || key.tones[tone] === "part-unobserved" ? 0 : colour(key.tones[tone]).pixel));
+  stackColumns(surface, coverage.at(view).parts, pixels, { top: TOP, height: TALL }, width, 1);
+  surface.showColumns();
 
   /** @param {number} from @param {number} to */
   function place(from, to) {
@@ -77,12 +72,4 @@ export function paintOverview(surface, scene, shown) {
     const x = xOf(view, time);
     if (x < width - 40) surface.write(text, GUTTER + x, HEIGHT - 8, soft);
   }
-  const [left, length] = place(shown.from, shown.to);
-  surface.pen.lineWidth = 4;
-  for (const tone of ["surface", "ink"]) {
-    surface.pen.strokeStyle = colour(tone).css;
-    surface.pen.strokeRect(left, TOP - 2, length - 1, TALL + 3);
-    surface.pen.lineWidth = 1.5;
-  }
-  surface.pen.lineWidth = 1;
 }

@@ -121,13 +121,12 @@ export function unobservedIn(scene, view, lane) {
 function caption(surface, text, x, width, y) {
   const room = 7 * text.length;
   if (width < room + 12) return;
-  surface.box("surface", x + (width - room) / 2, y - 9, room, 18);
+  surface.box("surface", x + (width - room) / 2, y - 7, room, 14);
   surface.write(text, x + width / 2, y, colour("ink").css, { align: "center", weight: 600 });
 }
 
 /** @param {Surface} surface @param {Scene} scene @param {View} view */
-function paintVeils(surface, scene, view) {
-  const { rows, height } = scene.layout;
+function paintBlind(surface, { layout: { height } }, view) {
   for (const { from, to } of view.blind) {
     const x = Math.max(0, xOf(view, from));
     const width = Math.min(view.width, xOf(view, to)) - x;
@@ -137,17 +136,20 @@ function paintVeils(surface, scene, view) {
     surface.write(width > 330 ? "Summary only: the detail here is left out" : "Summary only",
       GUTTER + x + width / 2, AXIS + 10, colour("ink").css, { align: "center", room: width - 4 });
   }
+}
+
+/** It lies under the spans, since some that reach into it were recorded.
+ * @param {Surface} surface @param {Scene} scene @param {View} view */
+function paintUnobserved(surface, scene, view) {
+  const { rows } = scene.layout;
   for (const lane of scene.lanes.filter(({ kind }) => kind === "unseen" || kind === "idle")) {
-    const veiled = rows.filter(({ lanes: [first], scale }) => first && !scale &&
+    const covered = rows.filter(({ lanes: [first], scale }) => first && !scale &&
       (lane.kind === "unseen" ||
         (["stream", "idle"].includes(first.kind) && first.device === lane.device)));
-    if (!veiled.length) continue;
-    const [{ top }, last] = [veiled[0], veiled[veiled.length - 1]];
-    const bottom = last.top + last.height;
-    for (const [x, width] of unobservedIn(scene, view, lane)) {
-      surface.hatch(x, top, width, bottom - top);
-      if (lane.kind === "idle" || !scene.devices.length || x === GUTTER ||
-          x + width === GUTTER + view.width) caption(surface, "Not observed", x, width, top + 10);
+    for (const [x, width] of covered.length ? unobservedIn(scene, view, lane) : []) {
+      for (const { top, height } of covered) surface.hatch(x, top, width, height);
+      const { top, height } = covered[covered.length - 1];
+      caption(surface, "Not observed", x, width, top + height / 2);
     }
   }
 }
@@ -167,6 +169,9 @@ export function ticksOf({ from, to, width }, apart) {
 /** @param {Surface} surface @param {Scene} scene @param {View} view */
 function paintBackdrop(surface, { layout: { rows, height } }, view) {
   const soft = colour("soft").css;
+  for (const { lanes, top, height: tall } of rows) {
+    if (lanes.length) surface.box("sunken", GUTTER, top, view.width, tall);
+  }
   for (const { time, text } of ticksOf(view, 105)) {
     const x = GUTTER + Math.round(xOf(view, time));
     surface.box("line", x, 8, 1, height);
@@ -175,7 +180,6 @@ function paintBackdrop(surface, { layout: { rows, height } }, view) {
   for (const { title, note, lanes, top, height: tall } of rows) {
     const y = top + tall / 2;
     if (lanes.length) {
-      surface.box("line", GUTTER, top, view.width, tall, 0.28);
       surface.write(title, 22, y, soft, { room: GUTTER - (note ? 66 : 28) });
       if (note) surface.write(note, GUTTER - 6, y, soft, { align: "right" });
     } else {
@@ -227,6 +231,7 @@ export function paint(surface, scene, view) {
   const { rows, height } = scene.layout;
   surface.clear(GUTTER + view.width, height);
   paintBackdrop(surface, scene, view);
+  paintUnobserved(surface, scene, view);
   const wides = rows.map((row) => {
     if (row.scale) paintLevels(surface, scene, view, row);
     if (row.scale || !row.lanes.length) return [];
@@ -246,7 +251,7 @@ export function paint(surface, scene, view) {
   pen.rect(GUTTER, 0, view.width, height);
   pen.clip();
   rows.forEach((row, i) => paintSpans(surface, scene, view, row, wides[i]));
-  paintVeils(surface, scene, view);
+  paintBlind(surface, scene, view);
   paintChoice(surface, scene, view);
   pen.restore();
 }

@@ -7,7 +7,7 @@ import { regionDetails, regionsAt, shortPath } from "regions";
 import { numeric, table } from "table";
 import * as say from "words";
 
-const [FEW, MANY_RANKS, MOST_CELLS] = [10, 16, 128];
+const [FEW, MANY_RANKS, MOST_CELLS, FULL_HEAT] = [10, 16, 128, 0.5];
 
 /** @param {Rank[]} ranks @param {(who: Who) => unknown} show */
 function againstMean(ranks, show) {
@@ -33,7 +33,7 @@ function againstMean(ranks, show) {
   return element;
 }
 
-/** Each row is shaded from zero to its own largest value.
+/** A cell is shaded by how far it is from its row's mean, so an even job is pale.
  * @param {Region[]} regions @param {Rank[]} ranks */
 function heatmap(regions, ranks) {
   const each = Math.ceil(ranks.length / MOST_CELLS);
@@ -43,18 +43,20 @@ function heatmap(regions, ranks) {
   /** @param {Region} region @param {number[]} own */
   const cells = (region, own) => starts.map((start) => {
     const ns = Math.max(...own.slice(start, start + each));
-    const heat = ns / (region.balance.max_ns || 1);
+    const off = ns / (region.balance.mean_ns || 1) - 1;
+    const heat = 70 * Math.min(1, Math.abs(off) / FULL_HEAT) ** 0.7;
     const rank = ranks[own.indexOf(ns, start)];
     return h("span", {
-      style: `background:color-mix(in oklab,var(--accent) ${100 * heat ** 2}%,var(--sunken));` +
-        `color:var(--${heat > 0.85 ? "surface" : "ink"})`,
+      style: `background:color-mix(in oklab,var(--${off > 0 ? "part-sync" : "accent"}) ` +
+        `${heat.toFixed(1)}%,var(--sunken))`,
     }, !dense && say.time(ns), tipped(() => [h("b", region.name.slice(0, 200)),
       facts([[say.capital(say.who(rank)), say.time(ns)],
         ["Mean", say.time(region.balance.mean_ns)]])]));
   });
 
-  return panel("Own time by rank", "each row from zero to its largest" +
-    (each > 1 ? `; a cell is the slowest of ${each} ranks` : ""),
+  return panel("Own time by rank", h("span.legend.inline", swatch("accent", "under its row's mean"),
+    swatch("part-sync", `over it; full at ${say.share(FULL_HEAT)}`),
+    each > 1 && `a cell is the slowest of ${each} ranks`),
   h(dense ? "div.heatmap.dense" : "div.heatmap", h("span.hint", "Rank"),
     h("div.ranks", starts.map((start, i) =>
       h("span", (!dense || i % 8 === 0) && String(ranks[start].rank)))),

@@ -11,8 +11,8 @@ import { Timeline } from "timeline";
 
 /** The command without its folders, which say least.
  * @param {Report} report */
-function titleOf({ processes: [{ meta }] }) {
-  return (meta.command || "").slice(0, 1000).replace(/(^| )\.*\/\S*\//g, "$1") || "Report";
+function commandOf({ processes: [{ meta }] }) {
+  return (meta.command || "").slice(0, 1000).replace(/(^| )\.*\/\S*\//g, "$1");
 }
 
 export async function show() {
@@ -26,7 +26,7 @@ export async function show() {
   if (kernels) timeline.onKernel = kernels.reveal;
   if (memory) (timeline.onScene = memory.show)(timeline.scene);
   return {
-    title: titleOf(report),
+    title: commandOf(report) || run.extras.file,
     sections: [
       answer(run, follow), run.report.trust.events ? timeline.element : null,
       kernels && kernels.element, regionsSection(run, find),

@@ -46,8 +46,8 @@ function threadRows(lanes) {
     .sort((a, b) => a.depth - b.depth).map((lane, i) => row(i ? "" : title, [lane], height));
   return [
     {
-      ...row(id === THE_REST ? "Other threads" : named ? named.name : "Thread", [], 22),
-      note: id === THE_REST ? "CPU" : `CPU thread ${id}`,
+      ...row(id === THE_REST ? "Other threads" : named ? named.name : `Thread ${id}`, [], 22),
+      note: named ? `CPU thread ${id}` : "CPU",
     },
     ...of("ranges", "Ranges", 19), ...of("marks", "Marks", 12), ...of("calls", "CUDA calls", 19),
     ...of("blocked", "Blocked", 15),

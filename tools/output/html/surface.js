@@ -32,7 +32,11 @@ export class Surface {
     this.layer = penOf(h("canvas"));
     this.image = new ImageData(1, 1);
     this.pixels = new Uint32Array(1);
-    this.font = "";
+    /** The widths of letters, since measuring each label in each frame is slow.
+     * @type {Map<string, number>} */
+    this.letters = new Map();
+    this.family = "";
+    this.weight = 0;
   }
 
   /** Begins a frame.
@@ -48,11 +52,12 @@ export class Surface {
       canvas.style.height = `${height}px`;
       this.image = new ImageData(width, height);
       this.pixels = new Uint32Array(this.image.data.buffer);
-      this.font = getComputedStyle(document.body).fontFamily;
+      this.family = getComputedStyle(document.body).fontFamily;
     }
     this.pixels.fill(0);
     pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     pen.textBaseline = "middle";
+    this.setWeight(400);
     this.box("surface", 0, 0, width, height);
   }
 
@@ -86,10 +91,10 @@ export class Surface {
     pen.beginPath();
     pen.rect(x, y, width, height);
     pen.clip();
-    this.box("part-unobserved", x, y, width, height, 0.22);
+    this.box("line", x, y, width, height);
     if (width > 3) {
       pen.beginPath();
-      for (let at = x - x % 9 - height; at < x + width; at += 9) {
+      for (let at = x - height - (x + y) % 9; at < x + width; at += 9) {
         pen.moveTo(at, y + height);
         pen.lineTo(at + height, y);
       }
@@ -105,16 +110,35 @@ export class Surface {
    * @param {{room?: number, weight?: number, align?: CanvasTextAlign}} options */
   write(text, x, y, css, { room = Infinity, weight = 400, align = "left" } = {}) {
     const { pen } = this;
-    pen.font = `${weight} 11px ${this.font}`;
-    let { width } = pen.measureText(text);
-    for (let length = text.length; width > room && length > 0;) {
-      length = Math.floor(length * room / width) - 1;
-      text = length > 1 ? `${text.slice(0, length)}…` : "";
-      ({ width } = pen.measureText(text));
+    if (weight !== 400) this.setWeight(weight);
+    let [width, length, beforeDots] = [0, 0, 0];
+    for (const letter of text) {
+      if (width + this.widthOf("…") <= room) beforeDots = length;
+      if (width + this.widthOf(letter) > room) {
+        text = beforeDots > 1 ? `${text.slice(0, beforeDots)}…` : "";
+        break;
+      }
+      width += this.widthOf(letter);
+      length += letter.length;
     }
     pen.textAlign = align;
     pen.fillStyle = css;
     pen.fillText(text, x, y + 0.5);
+    if (weight !== 400) this.setWeight(400);
+    return width;
+  }
+
+  /** @param {number} weight */
+  setWeight(weight) {
+    this.weight = weight;
+    this.pen.font = `${weight} 11px ${this.family}`;
+  }
+
+  /** @param {string} letter */
+  widthOf(letter) {
+    const key = this.weight + letter;
+    const width = this.letters.get(key) || this.pen.measureText(letter).width;
+    this.letters.set(key, width);
     return width;
   }
 }

@@ -28,12 +28,13 @@ const stretchIn = ({ time_ns: from, within_ns: ns }) => ({ from, to: from + ns }
 function partialNote({ key, report }) {
   const kept = key.windows.reduce((sum, { from, to }) => sum + to - from, 0);
   const detailed = report.processes.filter((_, i) => key.detailed[i]);
+  const where = kept === key.to - key.from ? ""
+    : ` in ${say.counted(key.windows.length, "window")} (${say.time(kept)} in all)`;
   return !key.whole && h("p.partial", h("b", "This trace is too large for one page. "),
-    `The page has a summary of the whole run, and full detail for ${say.time(kept)} of its ` +
-    `${say.time(key.to - key.from)}, in ${say.counted(key.windows.length, "window")}` +
-    (detailed.length < key.detailed.length ? `, of ${detailed.map(say.who).join(", ")}` : "") +
-    ". For detail elsewhere, write a page with --from and --to, or of one rank's file. " +
-    "Every figure is of the whole trace.");
+    `It has a summary of the whole run, and full detail${where}` +
+    (detailed.length < key.detailed.length ? ` for ${detailed.map(say.who).join(", ")}` : "") +
+    ". Every figure is of the whole trace. For detail elsewhere, write a page with --from and " +
+    `--to${report.processes.length > 1 ? ", or of one rank's file" : ""}.`);
 }
 
 export class Timeline {
@@ -67,6 +68,7 @@ export class Timeline {
     this.canvas = h("canvas.lanes",
       { tabindex: 0, role: "application", "aria-label": `Timeline. ${HELP}` });
     const strip = h("canvas.overview", { "aria-hidden": "true" });
+    this.lens = h("div.lens");
     this.surfaces = [new Surface(this.canvas), new Surface(strip)];
     this.ranks = /** @type {HTMLSelectElement} */ (h("select",
       { "aria-label": "Rank", onchange: () => this.choose(this.ranks.selectedIndex) },
@@ -81,12 +83,14 @@ export class Timeline {
     this.picked = h("div.picked", { "aria-live": "polite" });
     this.footer = h("footer");
     this.element = section("timeline", "Timeline", null, h("div.panel.timeline",
-      this.tools(), partialNote(run), strip, this.canvas, this.picked, this.footer));
+      this.tools(), partialNote(run), h("div.strip", strip, this.lens), this.canvas, this.picked,
+      this.footer));
 
     panAndZoom(this.canvas, this.view, (event) => this.pick(this.under(event).span));
     brush(strip, this.view);
     this.listen();
     this.adopt(scene);
+    this.canvas.style.height = `${scene.layout.height}px`;
   }
 
   tools() {
@@ -119,25 +123,37 @@ export class Timeline {
     canvas.addEventListener("dblclick", () => this.fit());
     canvas.addEventListener("pointermove", (event) => this.hover(event));
     canvas.addEventListener("pointerleave", hideTip);
-    addEventListener("theme", () => this.draw());
+    addEventListener("theme", () => this.drawAll());
+    let known = 0;
     new ResizeObserver(([{ contentRect }]) => {
       const width = Math.max(50, Math.floor(contentRect.width) - GUTTER);
-      if (matchMedia("print").matches || width === view.width) return;
-      view.width = width;
-      this.redraw();
+      if (matchMedia("print").matches || width === known) return;
+      view.width = known = width;
+      requestAnimationFrame(() => this.drawAll());
     }).observe(canvas);
   }
 
   redraw() {
+    if (!this.canvas.isConnected) return;
     if (!this.due) requestAnimationFrame(() => this.draw());
     this.due = true;
+  }
+
+  drawAll() {
+    if (!this.canvas.isConnected) return;
+    paintOverview(this.surfaces[1], this.scene, this.view.width);
+    this.draw();
   }
 
   draw() {
     const { view, scene, surfaces } = this;
     this.due = false;
     paint(surfaces[0], scene, view);
-    paintOverview(surfaces[1], scene, view);
+    const { key } = this.run;
+    const [left, right] = [view.from - key.from, key.to - view.to]
+      .map((ns) => ns / (key.to - key.from) * view.width);
+    const whole = GUTTER + view.width;
+    this.lens.style.inset = `2px ${100 * right / whole}% 34% ${100 * (GUTTER + left) / whole}%`;
     this.where.textContent =
       `${say.time(view.span)} from ${say.moment(view.from, view.span / 1000)}`;
     Object.assign(this.canvas.dataset, { from: view.from, to: view.to });
@@ -150,6 +166,7 @@ export class Timeline {
     this.ranks.selectedIndex = this.run.report.processes.indexOf(scene.process);
     this.pick(null);
     this.search();
+    this.drawAll();
     this.onScene(scene);
   }
 

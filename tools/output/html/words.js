@@ -65,8 +65,8 @@ const VERDICTS = {
   "memory-bandwidth": ["Bound by memory bandwidth", "bound-memory-bandwidth"],
   "memory-capacity": ["Bound by memory capacity", "bad"],
   latency: ["Bound by latency", "bound-latency"],
-  hang: ["The GPU hung", "bad"],
-  fault: ["The GPU faulted", "bad"],
+  hang: ["A hang on the GPU", "bad"],
+  fault: ["A fault on the GPU", "bad"],
 };
 
 /** A class of verdict or a kind of incident, as its headline and its tone.
