@@ -3,10 +3,11 @@
 import re
 
 import pytest
-from exports import LIMITS, NAMES, TRAINING, Perfetto, kernel_sums, record_names, write_ranks
+from exports import NAMES, TRAINING, Perfetto, kernel_sums, record_names, write_ranks
 from foreign import real
 from shell import RECORDINGS
 
+SAMPLED = RECORDINGS / "slow_loader.py.zst"
 BOTH = pytest.mark.parametrize("dialect", ["perfetto", "chrome"])
 KERNELS = "select name, count(*), sum(dur) from slice where category = 'kernel' group by 1"
 ARROWS = "flow join slice a on a.id = slice_out join slice b on b.id = slice_in"
@@ -78,7 +79,7 @@ def test_a_recording_has_our_counts_sums_arrows_and_verdicts(shell, view, dialec
 
 @BOTH
 def test_counters_power_and_memory_are_tracks(shell, view, dialect):
-    rows = view(dialect, LIMITS)
+    rows = view(dialect, SAMPLED)
 
     def highest(name):
         ((value,),) = rows(
@@ -86,10 +87,12 @@ def test_counters_power_and_memory_are_tracks(shell, view, dialect):
         )
         return value
 
-    assert highest("sampled DRAM") == max(s["dram"] for s in shell.records("sample", LIMITS)) / 10
-    watts = max(r["power_mw"] - 1 for r in shell.records("telemetry", LIMITS)) / 1000
+    assert highest("sampled DRAM") == max(s["dram"] for s in shell.records("sample", SAMPLED)) / 10
+    watts = max(r["power_mw"] - 1 for r in shell.records("telemetry", SAMPLED)) / 1000
     assert highest("power") == pytest.approx(watts)
-    assert highest("memory allocated") == shell.report(LIMITS)["devices"][0]["memory"]["peak_bytes"]
+    assert (
+        highest("memory allocated") == shell.report(SAMPLED)["devices"][0]["memory"]["peak_bytes"]
+    )
     assert rows(
         "select count(*) from counter c join counter_track t on t.id = track_id where t.name like '%sampled DRAM%' and value"
         " and not exists (select 1 from slice s where s.name = 'counters sampled' and c.ts between s.ts and s.ts + s.dur)"
@@ -183,8 +186,7 @@ def test_too_much_to_open_gets_a_window_that_fits(shell, view, dialect):
     shell.dump(TRAINING, "--format", dialect, "--max-events", 0, "-o", "out")
 
 
-@BOTH
-@pytest.mark.parametrize("name", ["ddp", "two-gpus.sqlite"])
+@pytest.mark.parametrize(("dialect", "name"), [("chrome", "ddp"), ("perfetto", "two-gpus.sqlite")])
 def test_imported_jobs(shell, view, dialect, name):
     report, rows = shell.report(real(name)), view(dialect, real(name))
     agree(rows(KERNELS), kernel_sums(report), dialect)

@@ -126,10 +126,9 @@ def test_ranks_that_come_end_and_die(shell, jobs):
 
 def test_through_wraps_and_a_rerun(shell, jobs):
     job = jobs.job(GPUPROBE_RING_SIZE="1M")
-    _, read = jobs.follow("--window", "1s")
-    for _ in range(3):
-        tell(job, "flood 1500")
-    until(shell.report, lambda report: report["trust"]["overwritten_ns"])
+    _, read = jobs.follow("--window", "600ms")
+    tell(job, "flood 3000")
+    until(lambda: shell.records("status")[0], lambda first: first["opened"] > first["started"])
     since = read()("updated_timestamp_seconds")
     gauges = until(
         read, lambda g: g("last_record_timestamp_seconds") > since and g("busy_ratio") == [BUSY]

@@ -60,7 +60,7 @@ def jobs(shell):
 
 
 def test_it_follows_ranks_as_they_come_change_and_go(jobs):
-    terminal = Terminal(jobs, "--window", "1s")
+    terminal = Terminal(jobs, "--window", "600ms")
     terminal.shows("waiting for a trace.*no trace in this folder")
     ranks = [jobs.job(RANK=0, WORLD_SIZE=2), jobs.job(RANK=1, WORLD_SIZE=2, KERNEL="\x1b[2Jevil")]
     row = r"\s+0\s+\S+\s+6[01]%\s+10.0 ms\s+-\s+140 W\s+1.00 GiB"
