@@ -13,7 +13,7 @@ packages=(gcc libc6-dev make help2man libzstd-dev libdw-dev libiberty-dev libyaj
     zlib1g-dev uthash-dev)
 for_recorder=(python3 python3-venv patchelf libunwind8)
 for_tests=(g++ git pkg-config zstd libcmocka-dev clang libclang-rt-dev clang-format clang-tidy
-    shellcheck openmpi-bin libopenmpi-dev)
+    shellcheck openmpi-bin libopenmpi-dev nodejs eslint node-typescript chromium)
 case $mode in
 --tools) ;;
 "" | --no-root | --portable) packages+=("${for_recorder[@]}") ;;
@@ -24,6 +24,8 @@ case $mode in
     ;;
 esac
 
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+[[ $EUID -eq 0 ]] || as_root=(sudo "${as_root[@]}")
 if command -v apt-get >/dev/null; then
     missing=()
     for package in "${packages[@]}"; do
@@ -35,8 +37,6 @@ if command -v apt-get >/dev/null; then
         exit 1
     elif [[ ${#missing[@]} -gt 0 ]]; then
         echo "setup: installing ${missing[*]}"
-        as_root=(env DEBIAN_FRONTEND=noninteractive)
-        [[ $EUID -eq 0 ]] || as_root=(sudo "${as_root[@]}")
         "${as_root[@]}" apt-get update -qq
         "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
     fi
@@ -68,6 +68,18 @@ fi
 
 if [[ $mode == --portable ]] || { [[ $mode == --dev ]] && command -v micromamba >/dev/null; }; then
     packaging/portable.sh
+fi
+# Unpacked and not installed, since Debian would start both as services.
+if [[ $mode == --dev && ! -d .deps/prometheus ]] && command -v apt-get >/dev/null; then
+    echo "setup: unpacking Prometheus and node_exporter into .deps/prometheus"
+    [[ ${#missing[@]} -gt 0 ]] || "${as_root[@]}" apt-get update -qq
+    debs=$(mktemp -d)
+    (cd "$debs" && apt-get download -qq -o APT::Sandbox::User=root prometheus prometheus-node-exporter)
+    for deb in "$debs"/*.deb; do
+        dpkg-deb -x "$deb" "$debs/root"
+    done
+    mv "$debs/root" .deps/prometheus
+    rm -r "$debs"
 fi
 if [[ $mode == --dev ]] && ! cmp -s tests/requirements.txt .deps/requirements.txt; then
     echo "setup: installing the tests' Python packages into .deps/venv"

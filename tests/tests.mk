@@ -65,7 +65,8 @@ test: $(VENV)/pytest
 	$(MAKE) test-programs wheel $(T)/ranks $(T)/libthrows.so $(BUILD)/bench/generate fuzzers
 	$(MAKE) test-programs BUILD=$(BUILD)/asan CFLAGS='-O1 -g -fsanitize=address,undefined'
 	$(MAKE) test-programs BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
-	GPUPROBE_BUILD=$(abspath $(BUILD)) $(VENV)/pytest tests/commands $(ARGS)
+	PATH="$(abspath .deps/prometheus/usr/bin):$$PATH" GPUPROBE_BUILD=$(abspath $(BUILD)) \
+		$(VENV)/pytest -n 3 --dist worksteal tests/commands $(ARGS)
 
 FUZZ_SECONDS ?= 1200
 fuzz: $(VENV)/pytest test-programs fuzzers
@@ -83,7 +84,7 @@ format: $(VENV)/pytest
 	clang-format -i $(C_FILES)
 	$(VENV)/ruff format
 
-lint: $(VENV)/pytest
+lint: $(VENV)/pytest lint-page
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck .ci/run scripts/*.sh packaging/*.sh
 	shellcheck -s bash share/*.bash

@@ -62,10 +62,10 @@ def test_kernels_copies_calls_and_steps(shell, path):
 
 def test_kernels_carry_the_operator_that_launched_them(shell, path):
     regions = by_path(shell.report(write_torch(path, training())))
-    assert regions["ProfilerStep#2/aten::linear/aten::addmm"]["gpu_ns"] == 100_000
-    assert regions["ProfilerStep#2/aten::linear"]["own_ns"] == 10_000
-    assert regions["ProfilerStep#2/aten::relu"]["gpu_ns"] == 30_000
-    assert regions["ProfilerStep#2"]["gpu_ns"] == 152_000
+    assert regions["ProfilerStep/aten::linear/aten::addmm"]["gpu_ns"] == 400_000
+    assert regions["ProfilerStep/aten::linear"]["own_ns"] == 40_000
+    assert regions["ProfilerStep/aten::relu"]["gpu_ns"] == 120_000
+    assert regions["ProfilerStep"]["gpu_ns"] == 608_000
 
 
 def test_a_kernel_finds_its_launch_when_the_gpus_clock_is_ahead(shell, path):

@@ -156,3 +156,16 @@ def test_each_time_lies_between_the_clock_readings_round_its_call(shell):
     assert [int(mark["name"]) for mark in marks] == list(range(3000))
     for mark, before, after in zip(marks, readings, readings[1:], strict=False):
         assert before - 2000 < mark["time"] < after + 2000
+
+
+def test_the_numbers_that_emit_nvtx_adds_make_no_regions_of_their_own(shell):
+    shell.python("""
+        for number in range(5):
+            with span(f"aten::mm, seq = {number}, op_id = {number}"), span(f"aten::t, op_id = {number}"):
+                pass
+        """)
+    regions = shell.report("--range", "aten::mm")["regions"]
+    assert [(row["path"], row["count"]) for row in regions] == [
+        ("aten::mm", 5),
+        ("aten::mm/aten::t", 5),
+    ]

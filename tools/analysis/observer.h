@@ -34,6 +34,7 @@ struct gp_seen_range {
     uint64_t number, parent; /* from 1 in each process; `parent` is 0 at the top */
     uint64_t start, end;     /* `end` is 0 as it opens */
     bool pushed;             /* if not, it may overlap its neighbours without nesting */
+    uint64_t name;           /* with any number of PyTorch's, which its region's leaves out */
 };
 
 /* Any of the functions may be NULL. They run on the caller's thread, a process at a time, roughly

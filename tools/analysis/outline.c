@@ -96,6 +96,7 @@ static void take_state(struct outline *survey, enum gp_kind kind, const void *re
         break;
     case GP_KIND_device:
         gp_process_device(process, first)->limits = *(const struct gp_device *)record;
+        gp_process_device(process, first)->limits.id = GP_MIN(first, GP_DEVICE_IDS - 1);
         break;
     case GP_KIND_sampler:
         gp_process_device(process, first)->sampler = *(const struct gp_sampler *)record;

@@ -42,6 +42,7 @@ struct gp_live_range {
     uint64_t start, id, domain, number, parent;
     bool pushed;
     bool selected, counted; /* it is the one that --range names; it is that or lies inside it */
+    uint64_t name;
 };
 
 struct gp_host_thread {
@@ -86,7 +87,7 @@ struct gp_device_state {
 
 /* What is known of a range by its name alone. */
 struct gp_name_facts {
-    uint64_t step_key;
+    uint64_t step_key, region_name;
     bool selected;
 };
 

@@ -2,11 +2,28 @@
 #include "analysis/pass.h"
 
 #include "analysis/rhythm.h"
+#include "base/text.h"
 
 /* In a whole process, since an event may have to look through them all. */
 enum { MAX_OPEN = 4096 };
 
 #define STACK_TAKES (20 * GP_MS)
+
+/* PyTorch numbers each step and each call of an operator, which would make a region of every one.
+ */
+static uint64_t without_numbering(struct gp_catalog *catalog, uint64_t id)
+{
+    static const char *const tails[] = {", seq = ", ", op_id = ", ", sizes = "};
+    const char *name = gp_catalog_raw_text(catalog, id);
+    size_t whole = strlen(name), length = gp_text_matches("ProfilerStep#+([0-9])", name, false)
+                                              ? strcspn(name, "#")
+                                              : whole;
+    for (size_t i = 0; i < GP_COUNT(tails); i++) {
+        const char *tail = strstr(name, tails[i]);
+        length = tail && tail > name ? GP_MIN(length, (size_t)(tail - name)) : length;
+    }
+    return length < whole ? gp_catalog_add_text(catalog, name, length) : id;
+}
 
 static const struct gp_name_facts *facts_of(struct gp_pass *pass, const struct gp_nvtx *event)
 {
@@ -14,7 +31,8 @@ static const struct gp_name_facts *facts_of(struct gp_pass *pass, const struct g
     if (!facts->step_key) {
         const char *wanted = pass->analysis->options.range,
                    *name = gp_catalog_raw_text(pass->analysis->catalog, event->name);
-        char *shown = gp_range_name(pass->analysis, event->domain, event->name);
+        facts->region_name = without_numbering(pass->analysis->catalog, event->name);
+        char *shown = gp_range_name(pass->analysis, event->domain, facts->region_name);
         facts->step_key = gp_step_key(name);
         facts->selected = wanted && (!strcmp(wanted, name) || !strcmp(wanted, shown));
         pass->range_found |= facts->selected;
@@ -72,10 +90,14 @@ static void cover_all(struct gp_pass *pass, struct gp_region *region, uint64_t t
 static void show(struct gp_pass *pass, const struct gp_host_thread *thread,
                  const struct gp_live_range *range, uint64_t end)
 {
-    struct gp_seen_range seen = {
-        thread->use,   gp_tree_finished(pass, range->region), range->number,
-        range->parent, within_view(pass, range->start),       end,
-        range->pushed};
+    struct gp_seen_range seen = {thread->use,
+                                 gp_tree_finished(pass, range->region),
+                                 range->number,
+                                 range->parent,
+                                 within_view(pass, range->start),
+                                 end,
+                                 range->pushed,
+                                 range->name};
     void (*tell)(void *, const struct gp_seen_range *) =
         end ? pass->observer.range_closed : pass->observer.range_opened;
     if (tell)
@@ -198,8 +220,8 @@ static void open_range(struct gp_pass *pass, struct gp_host_thread *thread,
             parent = &thread->ranges.items[i];
 
     const struct gp_name_facts *facts = facts_of(pass, event);
-    struct gp_region *region =
-        gp_tree_region(pass->analysis, parent ? parent->region : NULL, event->name, event->domain);
+    struct gp_region *region = gp_tree_region(pass->analysis, parent ? parent->region : NULL,
+                                              facts->region_name, event->domain);
     take_place(pass, thread, region, event->time);
     if (facts->selected && !walk->selected_ranges++)
         walk->selection++;
@@ -209,7 +231,8 @@ static void open_range(struct gp_pass *pass, struct gp_host_thread *thread,
                    (thread->has_selected ? thread->selected_depth : walk->selected_ranges);
     struct gp_live_range range = {region,        event->time,     event->id,
                                   event->domain, ++walk->ranges,  parent ? parent->number : 0,
-                                  pushed,        facts->selected, counted};
+                                  pushed,        facts->selected, counted,
+                                  event->name};
     *GP_ADD(thread->ranges) = range;
     walk->open_ranges++;
     if (counted)

@@ -122,7 +122,7 @@ static struct gp_summary_row *range_row(struct summing *summing, const struct gp
 {
     return row_named(summing,
                      gp_format("%s:%s", gp_text(summing->analysis, range->region->domain),
-                               gp_text(summing->analysis, range->region->name)),
+                               gp_text(summing->analysis, range->name)),
                      range->pushed);
 }
 

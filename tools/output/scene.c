@@ -197,7 +197,7 @@ static const char *range_name(const struct scene *scene, uint64_t name)
 static struct gp_slice range_slice(const struct scene *scene, const struct gp_instance *instance)
 {
     const struct open_range *open = instance->mark;
-    const char *name = range_name(scene, instance->range.region->name);
+    const char *name = range_name(scene, instance->range.name);
     bool is_operator = !strncmp(name, "aten::", 6) || !strncmp(name, "autograd::", 10);
     return (struct gp_slice){open->lane,
                              is_operator ? "cpu_op" : "user_annotation",
@@ -221,7 +221,7 @@ static void open_range(void *context, const struct gp_seen_range *range)
             : gp_stage_lane(&scene->stage,
                             thread_set(scene, GP_BESIDE_THREAD, thread, "started ranges", domain),
                             range->start, UINT64_MAX);
-    if (scene->latest.time == range->start && scene->latest.name == range->region->name)
+    if (scene->latest.time == range->start && scene->latest.name == range->name)
         open->payload = payload_of(&scene->latest);
     scene->open_ranges++;
     gp_stage_tell(&scene->stage, scene->stage.canvas->begin, range_slice(scene, instance));
@@ -251,7 +251,7 @@ static void draw_projection(void *context, const struct gp_instance *instance)
                       gp_stage_device_set(&scene->stage, GP_BESIDE_DEVICE, shadow->device, "NVTX",
                                           region->depth),
                       (struct gp_slice){.category = "gpu_user_annotation",
-                                        range_name(scene, region->name),
+                                        range_name(scene, instance->range.name),
                                         shadow->start,
                                         shadow->end});
 }

@@ -283,7 +283,7 @@ static void open_range(void *context, const struct gp_seen_range *range)
 {
     struct writer *w = context;
     struct gp_nvtx event = {range->start, .thread = range->thread->id,
-                            .domain = range->region->domain, .name = range->region->name};
+                            .domain = range->region->domain, .name = range->name};
     bool on_record = w->latest.time == event.time && w->latest.name == event.name;
     *GP_ADD(w->open) = (struct open_range){range->number, on_record ? w->latest : event};
 }
