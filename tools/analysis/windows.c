@@ -31,10 +31,12 @@ void gp_sights_add_usual(const struct gp_analysis *analysis, gp_sights *sights)
     const struct gp_gap *gap = &analysis->gaps[0];
     uint64_t from = GP_MAX(first->steady_from, analysis->from),
              to = GP_MIN(first->steady_to, gp_lanes_end(analysis));
-    if (failed)
-        add_sight(sights, "The last work before the failure", failed, failed->incident.last_end, 0);
+    if (failed && failed->incident.last_end)
+        *GP_ADD(*sights) = (struct gp_sight){
+            "The last work before the failure", {failed, failed->incident.last_end}, true};
     if (close_up->from)
-        add_sight(sights, "Typical steps", first, close_up->from, close_up->to - close_up->from);
+        *GP_ADD(*sights) = (struct gp_sight){
+            "Typical steps", {first, close_up->from, close_up->to - close_up->from}, !failed};
     else
         add_sight(sights, "The middle of the run", first, from / 2 + to / 2, 0);
     add_sight(sights, "The slowest step", step->process, step->start, step->ns);

@@ -8,6 +8,7 @@
 struct gp_sight {
     const char *why;
     struct gp_example example;
+    bool opens; /* fit to be the first thing shown */
 };
 
 typedef GP_LIST(struct gp_sight) gp_sights;

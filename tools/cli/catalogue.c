@@ -103,7 +103,7 @@ static bool open_page(struct gp_destination *page, const struct catalogue *catal
 static void add_run(struct catalogue *catalogue, const char *name, gp_inputs *inputs)
 {
     char *link = new_link(catalogue, name), *inert = gp_text_inert(name, strlen(name));
-    struct gp_destination page;
+    struct gp_destination page = {0};
     bool kept = false;
     if (!(catalogue->failed |= !open_page(&page, catalogue, link))) {
         struct diversion diversion;
@@ -203,7 +203,7 @@ static bool write_catalogue(struct catalogue *catalogue)
     bool made = !mkdir(catalogue->output, 0777);
     if (!made && errno != EEXIST)
         return gp_error("cannot make %s: %s; give another -o.", catalogue->output, strerror(errno));
-    struct gp_destination page;
+    struct gp_destination page = {0};
     if (!open_page(&page, catalogue, "index.html"))
         return false;
     char *name = gp_text_inert(catalogue->folder, strlen(catalogue->folder));

@@ -213,6 +213,7 @@ static void put_windows(const struct writer *writer, const gp_sights *sights)
     GP_EACH (sight, *sights) {
         gp_json_object(w->json, NULL);
         gp_json_text(w->json, "why", sight->why);
+        gp_json_bool(w->json, "opens", sight->opens);
         gp_put_process_key(w->json, sight->example.process);
         gp_put_moment(w, "time_ns", sight->example.time);
         gp_json_whole(w->json, "within_ns", sight->example.ns);

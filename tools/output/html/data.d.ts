@@ -132,7 +132,8 @@ type Stretch = { from: number; to: number };
 
 interface TimelineKey extends Stretch {
   columns: number; column_ns: number; full_column: number; whole: boolean; detailed: boolean[];
-  windows: Stretch[]; sights: (Example & { why: string })[]; kinds: string[]; tones: string[];
+  windows: Stretch[]; sights: (Example & { why: string; opens: boolean })[];
+  kinds: string[]; tones: string[];
   labels: [tone: number, name: string, kernel: Maybe][];
 }
 

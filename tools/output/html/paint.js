@@ -53,14 +53,14 @@ function paintLevels(surface, { key }, view, { lanes, top, height, scale }) {
   const unread = new Uint8Array(view.width).fill(1);
   for (const lane of lanes) {
     const coarse = ["sm_mean", "dram_mean", "used"].includes(lane.kind);
-    const line = colour("level").pixel;
+    const line = colour(coarse ? "level-area" : "level").pixel;
     const area = colour(coarse || lanes.length === 1 ? "level-mean" : "level-area").pixel;
     levelsAt(key, lane, view).forEach((level, x) => {
       if (Number.isNaN(level) || !scale) return;
       unread[x] = 0;
       const edge = top + Math.round((height - 1) * (1 - Math.min(1, level / scale.full)));
       surface.column(area, GUTTER + x, edge, top + height);
-      if (!coarse) surface.column(line, GUTTER + x, edge, edge + 1);
+      surface.column(line, GUTTER + x, edge, edge + 1);
     });
   }
   for (const [x, width] of runsIn(unread).filter(([, length]) => length > 80)) {
@@ -242,7 +242,7 @@ export function paint(surface, scene, view) {
       colour(name === "range" ? "level-area" : name)[
         scene.searching && name !== "match" ? "faded" : "pixel"]);
     stackColumns(surface, parts, pixels, row, view.width,
-      row.lanes[0].kind === "marks" ? row.height : 2);
+      { marks: row.height, idle: 1 }[row.lanes[0].kind] || 2);
     return wide;
   });
   surface.showColumns();

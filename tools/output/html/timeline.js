@@ -37,18 +37,29 @@ function partialNote({ key, report }) {
     `--to${report.processes.length > 1 ? ", or of one rank's file" : ""}.`);
 }
 
+/** The next steady moment that has counter samples, which tell more than any other.
+ * @param {Scene} scene @param {number} time */
+function sampledFrom({ lanes, process }, time) {
+  const lane = lanes.find(({ kind }) => kind === "sm");
+  const sampled = lane ? lane.start[firstFrom(lane.start, time)] : time;
+  return sampled < (time + process.steady_to_ns) / 2 ? sampled : time;
+}
+
 export class Timeline {
-  /** @param {Run} run */
+  /** It opens on a failure, else on two typical steps, else on the steady state.
+   * @param {Run} run */
   static async open(run) {
-    const first = run.key.sights.find(({ why }) => /^The last work|^Typical/.test(why)) ||
+    const first = run.key.sights.find(({ opens }) => opens) ||
       (run.key.whole ? undefined : run.key.sights[0]);
     const index = first ? indexOf(run.report, first) : 0;
     const timeline = new Timeline(run, new Scene(run, index, await lanesOf(run.key, index)));
     const { process, devices } = timeline.scene;
     const steady = { from: process.steady_from_ns, to: process.steady_to_ns };
-    if (first && first.within_ns) timeline.view.frame(stretchIn(first));
-    else if (first && !run.key.whole) timeline.frameExample(first);
-    else if (devices.length && !run.report.incidents.length && steady.from < steady.to) {
+    if (first && first.within_ns) {
+      timeline.view.place(sampledFrom(timeline.scene, first.time_ns), first.within_ns, 0);
+    } else if (first && !run.key.whole) {
+      timeline.frameExample(first);
+    } else if (devices.length && !run.report.incidents.length && steady.from < steady.to) {
       timeline.view.frame(steady);
     }
     return timeline;
@@ -129,7 +140,7 @@ export class Timeline {
       const width = Math.max(50, Math.floor(contentRect.width) - GUTTER);
       if (matchMedia("print").matches || width === known) return;
       view.width = known = width;
-      requestAnimationFrame(() => this.drawAll());
+      this.drawAll();
     }).observe(canvas);
   }
 
