@@ -29,27 +29,31 @@ FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFram
 
 
 @functools.cache
-def chromium():
-    """One for all the files of tests. The driver ends it when the tests' process ends."""
-    return sync_playwright().start().chromium.launch(executable_path="/usr/bin/chromium")
+def tab():
+    """One for all the tests, and what it has logged. The driver ends with the tests' process."""
+    browser = sync_playwright().start().chromium.launch(executable_path="/usr/bin/chromium")
+    page, complaints = browser.new_page(viewport={"width": 1366, "height": 800}), []
+
+    def requested(request):
+        if not request.url.startswith("data:") and not request.is_navigation_request():
+            complaints.append(request.url)
+
+    page.set_default_timeout(50_000)
+    page.on("request", requested)
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda what: complaints.append(repr(what)))
+    return page, complaints
 
 
 class Reader:
     def __init__(self, shell):
         self.shell = shell
-        self.complaints = []
-        self.page = chromium().new_page(viewport={"width": 1366, "height": 800})
-        self.page.set_default_timeout(50_000)
-        for event in ("console", "pageerror", "dialog"):
-            self.page.on(event, lambda what: self.complaints.append(repr(what)))
-        self.page.on("request", self.requested)
+        self.page, self.complaints = tab()
+        self.complaints.clear()
+        self.page.emulate_media(color_scheme="light")
         self.canvas = self.page.locator("canvas.lanes")
         self.tip = self.page.locator(".tip")
         self.picked = self.page.locator(".picked")
-
-    def requested(self, request):
-        if not request.url.startswith("data:") and not request.is_navigation_request():
-            self.complaints.append(request.url)
 
     def open(self, path):
         self.page.goto(path.as_uri())
@@ -100,5 +104,5 @@ class Reader:
 def reader(shell):
     opened = Reader(shell)
     yield opened
-    opened.page.context.close()
+    opened.page.evaluate(FRAMES)
     assert not opened.complaints, opened.complaints

@@ -173,6 +173,8 @@ def test_the_policy_forbids_loading_anything(shell, reader):
     assert refused == "connect-src"
     with pytest.raises(Exception, match="TrustedHTML"):
         page.evaluate("document.body.innerHTML = '<b>'")
+    page.evaluate(browsing.FRAMES)
+    assert any("Content Security Policy" in complaint for complaint in reader.complaints)
     reader.complaints.clear()
 
 

@@ -104,7 +104,9 @@ def test_time_that_was_not_observed_does_not_look_idle(shell, reader):
         gpu = Gpu()
         for _ in range(2):
             recorder().gpuprobe_start()
-            gpu.busy(0.02)
+            start = gpu.now() + 10
+            gpu.kernel(start, start + 50_000)
+            time.sleep(0.06)
             recorder().gpuprobe_stop()
             time.sleep(0.2)
     """)

@@ -90,7 +90,11 @@ static void put_totals(const struct gp_json_writer *w)
     gp_put_owned(w, "file", gp_text_inert(file, strlen(file)));
     gp_json_whole(json, "began_ms", analysis->begin / GP_MS);
     gp_json_bool(json, "narrowed", gp_options_narrow(&analysis->options));
-    gp_json_maybe(json, "failed_pid", failed, failed ? failed->input->pid : 0);
+    if (failed) {
+        gp_json_object(json, "failed");
+        gp_put_process_key(json, failed);
+        gp_json_end_object(json);
+    }
     gp_json_whole(json, "kernel_rows", analysis->kernels.count);
     gp_json_whole(json, "region_rows", analysis->regions.count);
     gp_json_whole(json, "kernel_ns", kernel_ns);

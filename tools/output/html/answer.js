@@ -69,7 +69,8 @@ function split({ report, extras }) {
 export function answer(run, follow) {
   const { report, extras } = run;
   const { findings, devices, trust } = report;
-  const failed = report.incidents.find((incident) => incident.pid === extras.failed_pid);
+  const failed = report.incidents.find(({ pid, rank }) =>
+    extras.failed && pid === extras.failed.pid && rank === extras.failed.rank);
   const incidents = [...(failed ? [failed] : []), ...report.incidents.filter((i) => i !== failed)];
   const { host, labels } = report.processes[0].meta;
   const context = [labels, devices.length && devices[0].name, host,

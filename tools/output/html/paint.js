@@ -59,6 +59,7 @@ function paintLevels(surface, { key }, view, { lanes, top, height, scale }) {
       if (Number.isNaN(level) || !scale) return;
       unread[x] = 0;
       const edge = top + Math.round((height - 1) * (1 - Math.min(1, level / scale.full)));
+      if (!coarse && lane.kind !== "allocated") surface.column(0, GUTTER + x, top, edge);
       surface.column(area, GUTTER + x, edge, top + height);
       surface.column(line, GUTTER + x, edge, edge + 1);
     });

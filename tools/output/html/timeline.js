@@ -37,12 +37,14 @@ function partialNote({ key, report }) {
     `--to${report.processes.length > 1 ? ", or of one rank's file" : ""}.`);
 }
 
-/** The next steady moment that has counter samples, which tell more than any other.
+/** A steady moment that has counter samples, which tell more than any other; else `time`.
  * @param {Scene} scene @param {number} time */
-function sampledFrom({ lanes, process }, time) {
+function sampledMoment({ lanes, process }, time) {
   const lane = lanes.find(({ kind }) => kind === "sm");
-  const sampled = lane ? lane.start[firstFrom(lane.start, time)] : time;
-  return sampled < (time + process.steady_to_ns) / 2 ? sampled : time;
+  if (!lane) return time;
+  const [first, end] =
+    [process.steady_from_ns, process.steady_to_ns].map((edge) => firstFrom(lane.start, edge));
+  return first < end ? lane.start[(first + end) >> 1] : time;
 }
 
 export class Timeline {
@@ -56,7 +58,8 @@ export class Timeline {
     const { process, devices } = timeline.scene;
     const steady = { from: process.steady_from_ns, to: process.steady_to_ns };
     if (first && first.within_ns) {
-      timeline.view.place(sampledFrom(timeline.scene, first.time_ns), first.within_ns, 0);
+      const middle = first.time_ns + first.within_ns / 2;
+      timeline.view.place(sampledMoment(timeline.scene, middle), first.within_ns);
     } else if (first && !run.key.whole) {
       timeline.frameExample(first);
     } else if (devices.length && !run.report.incidents.length && steady.from < steady.to) {
