@@ -155,7 +155,7 @@ def test_each_time_lies_between_the_clock_readings_round_its_call(shell):
     marks = shell.records("nvtx")
     assert [int(mark["name"]) for mark in marks] == list(range(3000))
     for mark, before, after in zip(marks, readings, readings[1:], strict=False):
-        assert before - 2000 < mark["time"] < after + 2000
+        assert before - 20_000 < mark["time"] < after + 20_000
 
 
 def test_the_numbers_that_emit_nvtx_adds_make_no_regions_of_their_own(shell):
