@@ -93,8 +93,10 @@ bool gp_worker_stop(struct gp_worker *worker, uint64_t deadline)
     worker->stopping = true;
     ring(worker);
     /* The last thread to end runs the exit handlers, and may be this very one. */
-    while (!worker->ended && gp_now() < deadline)
-        usleep(100);
+    for (uint64_t now = gp_now(), patience = deadline - now;
+         !worker->ended && (now = gp_now()) < deadline; usleep(100))
+        if (atomic_exchange(&worker->advanced, false))
+            deadline = now + patience;
     return worker->ended &&
            (pthread_equal(worker->thread, pthread_self()) || !pthread_join(worker->thread, NULL));
 }

@@ -14,6 +14,7 @@ struct gp_worker {
     const char *name;
     void (*run)(void);
     atomic_bool started, stopping, ended;
+    atomic_bool advanced; /* the worker may set this to show that it is slow and not stuck */
 };
 
 /* Returns 0 or a negative errno. `name` has at most 15 characters. */
@@ -41,7 +42,8 @@ bool gp_worker_await(struct gp_worker *worker, struct gp_errand *errand, uint64_
 /* In a forked child. */
 void gp_workers_forget(void);
 
-/* Returns false if the thread is still running at `deadline`, a time on gp_now()'s clock. */
+/* Returns false if the thread is still running at `deadline`, a time on gp_now()'s clock. Each time
+ * that it has advanced, it gets as long again. */
 bool gp_worker_stop(struct gp_worker *worker, uint64_t deadline);
 
 #endif

@@ -30,7 +30,8 @@ static struct {
     _Atomic uint64_t flushed_frames;
     size_t max_rows, max_text, carried_text;
     bool changed;
-    atomic_bool running;
+    _Alignas(64)
+        atomic_bool running; /* on a line of its own, since the host reads it at every call */
 } writer;
 
 static size_t at_most(size_t value, size_t limit)
@@ -88,6 +89,7 @@ struct gp_frame *gp_writer_frame(void)
         writer.frame->texts.content.size - writer.carried_text >= writer.max_text)
         next_frame();
     writer.changed = true;
+    atomic_store_explicit(&writer.worker.advanced, true, memory_order_relaxed);
     return writer.frame;
 }
 

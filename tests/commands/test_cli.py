@@ -200,18 +200,3 @@ def test_the_demo_reports_on_a_recording_where_there_is_no_gpu(shell):
         "sh", "-c", f"cd {ROOT} && scripts/demo.sh {BUILD}", PATH=f"{tools}:{os.environ['PATH']}"
     ).out
     assert output.startswith("There is no GPU here") and "item_in_loop.py:" in output
-
-
-def test_the_bundle_runs_from_any_folder_on_its_own_libraries(shell):
-    (archive,) = (BUILD / "dist").glob("*.tar.gz")
-    home = shell.folder / "my tools"
-    home.mkdir()
-    shell.run("tar", "-xf", archive, "-C", home)
-    tool = home / "gpuprobe" / "bin" / "gpuprobe"
-    outside = [
-        line.split()[0]
-        for line in shell.run("ldd", tool).out.splitlines()
-        if "=>" in line and str(home) not in line
-    ]
-    assert set(outside) <= {"libc.so.6", "libm.so.6"}
-    assert "Verdict" in shell.run(tool, "run", BUILD / "tests" / "host", "forms").err

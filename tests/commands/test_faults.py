@@ -237,8 +237,8 @@ def test_a_step_back_in_the_wall_clock_is_counted_and_keeps_the_order(shell):
 
 
 def test_a_few_kills_during_wraps(shell):
-    kills = [sys.executable, ROOT / "bench" / "kills.py", "--kills", 4, "--allow", 60]
-    assert "4 of 4" in shell.run(*kills, GPUPROBE_BUILD=BUILD).out
+    kills = [sys.executable, ROOT / "bench" / "kills.py", "--kills", 6, "--allow", 60]
+    assert "6 of 6" in shell.run(*kills, GPUPROBE_BUILD=BUILD).out
 
 
 def with_frames(contents):
