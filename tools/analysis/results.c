@@ -1,7 +1,6 @@
 #include "analysis/results.h"
 
-#include "base/text.h"
-
+#include <ctype.h>
 #include <stdio.h>
 
 const char *const gp_basis_names[] = {NULL, "measured", "computed", "declared", "inferred"};
@@ -136,10 +135,20 @@ uint64_t gp_process_wall(const struct gp_analysis *analysis, const struct gp_pro
 
 bool gp_region_is_a_wait(const struct gp_analysis *analysis, const struct gp_region *region)
 {
-    return gp_text_matches(
-        "@(MPI_*|*@(barrier|wait|sync|all?(_|-)reduce|all?(_|-)gather|reduce?(_)scatter|"
-        "all?(_)to?(_)all|bcast|broadcast|recv|nccl|gloo|c10d)*)",
-        gp_text(analysis, region->name), true);
+    static const char *const words[] = {
+        "mpi_",           "barrier",    "wait",       "sync",       "allreduce",
+        "all_reduce",     "all-reduce", "allgather",  "all_gather", "reducescatter",
+        "reduce_scatter", "alltoall",   "all_to_all", "bcast",      "broadcast",
+        "recv",           "nccl",       "gloo",       "c10d"};
+    const char *name = gp_text(analysis, region->name);
+    for (size_t i = 0; i < GP_COUNT(words); i++) {
+        const char *found = strcasestr(name, words[i]);
+        /* At the start of a word, so that "async" is not one. */
+        if (found &&
+            (found == name || !isalpha((unsigned char)found[-1]) || isupper((unsigned char)*found)))
+            return true;
+    }
+    return false;
 }
 
 const struct gp_region *gp_worst_imbalance(const struct gp_analysis *analysis)
