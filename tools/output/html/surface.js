@@ -21,15 +21,15 @@ export function colour(name) {
   return made;
 }
 
-/** @param {HTMLElement} canvas */
-const penOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (
-  /** @type {HTMLCanvasElement} */ (canvas).getContext("2d"));
+/** @param {HTMLElement} canvas @param {boolean} alpha */
+const penOf = (canvas, alpha) => /** @type {CanvasRenderingContext2D} */ (
+  /** @type {HTMLCanvasElement} */ (canvas).getContext("2d", { alpha }));
 
 export class Surface {
   /** @param {HTMLElement} canvas */
   constructor(canvas) {
-    this.pen = penOf(canvas);
-    this.layer = penOf(h("canvas"));
+    this.pen = penOf(canvas, false);
+    this.layer = penOf(h("canvas"), true);
     this.image = new ImageData(1, 1);
     this.pixels = new Uint32Array(1);
     /** The widths of letters, since measuring each label in each frame is slow.
