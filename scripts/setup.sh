@@ -13,7 +13,7 @@ packages=(gcc libc6-dev make help2man libzstd-dev libdw-dev libiberty-dev libyaj
     zlib1g-dev uthash-dev)
 for_recorder=(python3 python3-venv patchelf libunwind8)
 for_tests=(g++ git pkg-config zstd libcmocka-dev clang libclang-rt-dev clang-format clang-tidy
-    shellcheck openmpi-bin libopenmpi-dev nodejs eslint node-typescript chromium)
+    shellcheck openmpi-bin libopenmpi-dev nodejs eslint node-typescript chromium time)
 case $mode in
 --tools) ;;
 "" | --no-root | --portable) packages+=("${for_recorder[@]}") ;;
