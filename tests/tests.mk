@@ -94,3 +94,4 @@ lint: $(VENV)/pytest lint-page
 	$(call tidy,$(filter libgpuprobe/%.c bench/%.c,$(C_FILES)),$(LIB_FLAGS))
 	$(call tidy,$(filter tools/%.c,$(C_FILES)),$(TOOL_FLAGS))
 	$(call tidy,$(filter tests/%.c,$(C_FILES)),$(TEST_FLAGS) $(MPI_INCLUDES) -Ilibgpuprobe -Itools)
+	$(call tidy,$(filter %.cpp,$(C_FILES)),-Wall -Wextra)

@@ -19,6 +19,10 @@
 enum { BUSY_BYTES = 128 << 10, FRAME_ROWS = 49152, FRAME_TEXT = 4 << 20, LOOK_AROUND = 10 };
 
 static struct {
+    /* The host reads this at every call, so it has a cache line to itself. */
+    atomic_bool running;
+    char apart[63];
+
     struct gp_worker worker;
     struct gp_ring ring;
     struct gp_encoder encoder;
@@ -30,8 +34,6 @@ static struct {
     _Atomic uint64_t flushed_frames;
     size_t max_rows, max_text, carried_text;
     bool changed;
-    _Alignas(64)
-        atomic_bool running; /* on a line of its own, since the host reads it at every call */
 } writer;
 
 static size_t at_most(size_t value, size_t limit)

@@ -83,9 +83,9 @@ static void count_copy(struct gp_pass *pass, struct gp_device_state *device,
                        uint64_t overhead)
 {
     const struct gp_operation *operation = seen->operation;
-    const struct gp_copy *copy =
-        seen->copy_kind == GP_FILLS ? NULL : (const struct gp_copy *)operation;
-    bool pageable = copy && (copy->from_memory == GP_PAGEABLE || copy->to_memory == GP_PAGEABLE);
+    const struct gp_copy *copy = (const struct gp_copy *)operation;
+    bool pageable = seen->copy_kind != GP_FILLS &&
+                    (copy->from_memory == GP_PAGEABLE || copy->to_memory == GP_PAGEABLE);
     struct gp_copy_row *row = &pass->analysis->copies[seen->copy_kind][pageable];
     if (gp_is_selected(pass, operation->start)) {
         gp_distribution_add(&row->durations, operation->end - operation->start);

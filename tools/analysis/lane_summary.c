@@ -45,7 +45,7 @@ uint64_t gp_lane_summary_cell(const struct gp_lane_summary *summary, const struc
                               unsigned tone, size_t column)
 {
     double ns = summary->covered[tone][column];
-    if (tone != GP_TONE_LEVEL || !ns)
+    if (tone != GP_TONE_LEVEL || ns == 0)
         return (uint64_t)ceil(GP_FULL_COLUMN * fmin(1, ns / (double)grid->column_ns));
     double level = summary->levels[column] / (summary->keeps_highest ? 1 : ns);
     return 1 + (uint64_t)round(fmin(level, 0x1p52));

@@ -17,12 +17,14 @@ void gp_rule_exposed_communication(const struct gp_analysis *analysis, gp_findin
             finding->example = (*row)->example;
         }
     }
-    finding->evidence = gp_format(
-        "Collectives run with no kernel beside them for %s of the time.%s",
-        GP_SHARE(gp_rule_share(analysis, exposed)),
-        all->matched_ns < all->kernel_ns / 2 || analysis->missing_count
-            ? " Some of that may be waiting for ranks whose part in them is not on record."
-            : "");
+    finding->evidence = gp_format("Collectives run with no kernel beside them for %s of the time.",
+                                  GP_SHARE(gp_rule_share(analysis, exposed)));
+    if (gp_rule_share(analysis, all->waiting_ns) >= 0.01)
+        gp_append(&finding->evidence, " Without the waiting for late ranks it would be %s.",
+                  GP_SHARE(gp_rule_share(analysis, exposed - all->waiting_ns)));
+    if (all->matched_ns < all->kernel_ns / 2 || analysis->missing_count)
+        gp_append(&finding->evidence,
+                  " Some of that may be waiting for ranks whose part in them is not on record.");
     finding->advice = gp_format(
         "Overlap them with computation (smaller gradient buckets, prefetching shards), or "
         "send less: accumulate gradients over more batches, or reduce in 16 bits.");
