@@ -63,6 +63,10 @@ struct gp_launch *gp_host_launch(struct gp_pass *pass, uint64_t correlation)
 static struct gp_launch *claim_launch(struct gp_pass *pass, uint64_t correlation)
 {
     struct gp_launch *launch = &pass->launches[correlation % GP_LAUNCH_SLOTS];
+    /* A page that is read first is mapped twice, and the second time interrupts every other core.
+     */
+    *(volatile bool *)&launch->touched = true;
+    atomic_signal_fence(memory_order_seq_cst);
     if (!gp_host_launch(pass, correlation))
         *launch = (struct gp_launch){.correlation = (uint32_t)correlation, .claimed = true};
     return launch;

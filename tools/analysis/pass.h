@@ -20,7 +20,7 @@ struct gp_launch {
     uint64_t range; /* the number of the one that was open */
     uint32_t python, correlation, step, capture;
     uint32_t selection; /* which instance of --range it lies in, or 0 */
-    bool claimed;
+    bool claimed, touched;
     bool borrowed; /* its region is another thread's */
     bool served;   /* an operation of its has been seen */
 };
