@@ -128,7 +128,10 @@ def test_through_wraps_and_a_rerun(shell, jobs):
     job = jobs.job(GPUPROBE_RING_SIZE="1M")
     _, read = jobs.follow("--window", "600ms")
     tell(job, "flood 3000")
-    until(lambda: shell.records("status")[0], lambda first: first["opened"] > first["started"])
+    until(
+        lambda: shell.records("status"),
+        lambda rows: rows and rows[0]["opened"] > rows[0]["started"],
+    )
     since = read()("updated_timestamp_seconds")
     gauges = until(
         read, lambda g: g("last_record_timestamp_seconds") > since and g("busy_ratio") == [BUSY]
