@@ -18,6 +18,7 @@ atomic_size_t gp_nvtx_spilled;
  * it started on, so its end can arrive first: that end then waits here for the start. */
 static struct gp_nvtx open_ranges[MAX_OPEN];
 static size_t open_count;
+static uint64_t switches_when_held;
 
 static bool pairs_with(const struct gp_nvtx *kept, const struct gp_nvtx *event)
 {
@@ -86,19 +87,26 @@ static void record(const struct gp_nvtx_event *event, const void *inside, uint32
         track(&row);
 }
 
+/* Capture may have come and gone since the held ranges opened, with no range of its own in it. */
+static void catch_up(uint64_t switches)
+{
+    if (switches != switches_when_held)
+        gp_nvtx_unseen_release(record);
+}
+
 static void receive(const struct gp_nvtx_event *event, const void *inside, uint32_t thread)
 {
-    if (!gp_pause_covers(event->time))
-        gp_nvtx_unseen_release(record);
-    else if (gp_nvtx_unseen_take(event, inside, thread))
-        return;
-    record(event, inside, thread);
+    uint64_t switches = gp_pause_switches_at(event->time);
+    catch_up(switches);
+    if (switches & 1)
+        switches_when_held = switches;
+    if (!(switches & 1) || !gp_nvtx_unseen_take(event, inside, thread))
+        record(event, inside, thread);
 }
 
 void gp_nvtx_ranges_catch_up(void)
 {
-    if (!gp_paused())
-        gp_nvtx_unseen_release(record);
+    catch_up(gp_pause_switches);
 }
 
 void gp_nvtx_ranges_receive(const void *message, uint32_t thread)

@@ -19,12 +19,12 @@ void gp_pause_switch(uint64_t time)
     gp_pause_switches++;
 }
 
-bool gp_pause_covers(uint64_t time)
+uint64_t gp_pause_switches_at(uint64_t time)
 {
     uint64_t count = gp_pause_switches, before = count;
     while (before && count - before < REMEMBERED / 2 && times[(before - 1) % REMEMBERED] > time)
         before--;
-    return before & 1;
+    return before;
 }
 
 bool gp_pause_take(uint64_t *start, uint64_t *end, bool until_now)

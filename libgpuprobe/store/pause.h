@@ -21,8 +21,13 @@ void gp_pause_switch(uint64_t time);
 
 /* The writer thread alone may call the rest. */
 
-/* Whether capture was off at a recent time. */
-bool gp_pause_covers(uint64_t time);
+/* How many switches there had been at a recent time. */
+uint64_t gp_pause_switches_at(uint64_t time);
+
+static inline bool gp_pause_covers(uint64_t time)
+{
+    return gp_pause_switches_at(time) & 1;
+}
 
 /* Takes the next stretch of a pause that has not been recorded. One that is still going on is given
  * only if `until_now`. */

@@ -261,3 +261,17 @@ def test_ctl_works_after_the_host_has_closed_every_descriptor(shell):
     script = "gpu = Gpu(); os.closerange(3, 4096); gpu.run(); converse()"
     with shell.job(script, LD_PRELOAD=LIBRARY) as job:
         eventually(lambda: "paused" in shell.ctl(job.pid, "stop", status=None).out)
+
+
+def test_a_range_round_a_brief_capture_is_kept(shell):
+    shell.python(
+        """
+        with span("round"):
+            recorder().gpuprobe_start()
+            recorder().gpuprobe_stop()
+        with span("missed"):
+            pass
+        """,
+        GPUPROBE_CAPTURE="paused",
+    )
+    assert [region["name"] for region in shell.report()["regions"]] == ["round"]

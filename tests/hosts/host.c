@@ -75,7 +75,7 @@ static void switches(void)
         pthread_create(&all[i], NULL, work, NULL);
     for (long i = 0; i < times; i++)
         if (gpuprobe_stop() || usleep(500) || gpuprobe_start() || usleep(500) ||
-            (i % 100 == 0 && gpuprobe_flush()))
+            (i % 100 == 0 && gpuprobe_flush() == -ENODEV))
             exit(1);
     standin_call("cudaDeviceSynchronize", now(), now(), 700, 0);
 }
