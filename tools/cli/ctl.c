@@ -80,10 +80,8 @@ static void say(const struct gp_recorder *recorder, const char *what, const char
  */
 static char *snapshot_path(const struct request *request, const char *trace, bool several)
 {
-    struct stat file;
     const char *output = request->output;
-    if (output && *output && !several && output[strlen(output) - 1] != '/' &&
-        (stat(output, &file) || !S_ISDIR(file.st_mode)))
+    if (output && *output && !several && !gp_destination_is_folder(output))
         return gp_format("%s", output);
     char *folder = output ? gp_format("%s", output)
                           : gp_format("%.*ssnapshot-%s", (int)(basename(trace) - trace), trace,

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "input/input.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -55,6 +56,19 @@ static bool say_why(const struct gp_destination *destination)
 {
     return gp_error("cannot write %s: %s.", destination->path ? destination->path : "the output",
                     strerror(errno));
+}
+
+bool gp_destination_spares_traces(const char *path)
+{
+    return !path || !gp_input_recognised(path) ||
+           gp_error("%s is a trace, and -o would replace it.", path);
+}
+
+bool gp_destination_is_folder(const char *path)
+{
+    struct stat file;
+    return path && *path &&
+           (path[strlen(path) - 1] == '/' || (!stat(path, &file) && S_ISDIR(file.st_mode)));
 }
 
 bool gp_destination_open(struct gp_destination *destination, const char *path)

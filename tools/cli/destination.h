@@ -11,6 +11,12 @@ struct gp_destination {
     char *path, *partial; /* NULL for standard output, a device or a pipe */
 };
 
+/* Says so and returns false if writing to `path`, which may be NULL, would replace a trace. */
+bool gp_destination_spares_traces(const char *path);
+
+/* Whether `path`, which may be NULL, is a folder or is written as one. */
+bool gp_destination_is_folder(const char *path);
+
 /* `path` may be NULL or "-" for standard output. These say why if they return false. */
 bool gp_destination_open(struct gp_destination *destination, const char *path);
 

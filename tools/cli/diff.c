@@ -158,8 +158,8 @@ static int compare(const struct request *request, gp_inputs *inputs)
 static bool check(struct request *request)
 {
     const char *extension = request->output ? strrchr(basename(request->output), '.') : NULL;
-    if (request->output && gp_input_recognised(request->output))
-        return gp_error("%s is a trace, and -o would replace it.", request->output);
+    if (!gp_destination_spares_traces(request->output))
+        return false;
     return request->format || take_format(request, extension ? extension : "text");
 }
 

@@ -13,7 +13,6 @@
 #include <argp.h>
 #include <errno.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { DEFAULT_TOP = 20 };
@@ -245,13 +244,6 @@ bool gp_dump_summary(FILE *out, gp_inputs *inputs)
         inputs, GP_DEFAULT_OPTIONS, formats, NULL);
 }
 
-static bool is_folder(const char *path)
-{
-    struct stat file;
-    return path && *path &&
-           (path[strlen(path) - 1] == '/' || (!stat(path, &file) && S_ISDIR(file.st_mode)));
-}
-
 static bool check_following(const struct request *request)
 {
     struct gp_options options = request->options;
@@ -275,8 +267,8 @@ static bool check(struct request *request)
                *usual = request->follow         ? "prometheus"
                         : request->report.table ? "csv"
                                                 : "text";
-    if (output && gp_input_recognised(output))
-        return gp_error("%s is a trace, and -o would replace it.", output);
+    if (!gp_destination_spares_traces(output))
+        return false;
     if (!request->format && !take_format(request, extension ? extension : usual))
         return false;
     const struct format *format = request->format;
@@ -286,7 +278,7 @@ static bool check(struct request *request)
         return gp_error("--format records writes every record, and cannot be narrowed.");
     if (request->report.table && format->write != gp_write_csv)
         return gp_error("--report goes with --format csv; --view chooses what text shows.");
-    if (is_folder(output) && format->write != gp_write_chrome)
+    if (gp_destination_is_folder(output) && format->write != gp_write_chrome)
         return gp_error("%s is a folder, which only --format chrome can fill; name a file.",
                         output);
     return check_following(request);
@@ -330,7 +322,7 @@ static bool write_once(const struct request *request, struct gp_report report, g
     report.views = report.views ? report.views : "summary";
     if (!request->has_max_events)
         report.max_events = request->format->max_events;
-    return is_folder(request->output)
+    return gp_destination_is_folder(request->output)
                ? write_report(report, inputs, request->options, request->format, request->output)
                : write_file(request, report, inputs);
 }

@@ -27,8 +27,7 @@ static bool open_file(struct gp_destination *destination, const struct gp_report
                            process->rank < 0 ? "pid" : "rank",
                            process->rank < 0 ? (long)gp_distinct_pid(report->analysis, process)
                                              : process->rank);
-    bool ok = gp_input_recognised(path) ? gp_error("%s is a trace, and -o would replace it.", path)
-                                        : gp_destination_open(destination, path);
+    bool ok = gp_destination_spares_traces(path) && gp_destination_open(destination, path);
     free(path);
     return ok;
 }
