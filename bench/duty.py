@@ -63,7 +63,11 @@ def main() -> None:
             programs.command_of("launch_bound.py", "--seconds", 20),
             programs.recording_to(trace, capture="always-on"),
         )
-        print("In always-on mode with its defaults:", programs.report_of(trace)["verdict"], "\n")
+        print("In always-on mode with its defaults:", programs.report_of(trace)["verdict"])
+        for path in [trace, *Path(folder).glob("always-on*")]:
+            report = programs.report_of(path)
+            kernels = sum(row["count"] for row in report["kernels"])
+            print(f"{path.stem}: {kernels} kernels, {report['trust']['without_kernel']} missing")
     rows = [["Mean step, ms", *MODES]]
     for workload, title in WORKLOADS.items():
         means = [statistics.median(times[workload, mode]) * 1e3 for mode in MODES]

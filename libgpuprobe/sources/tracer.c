@@ -11,6 +11,7 @@
 #include "sources/turns.h"
 #include "sources/watchdog.h"
 #include "store/clock.h"
+#include "store/pause.h"
 #include "store/worker.h"
 #include "store/writer.h"
 
@@ -28,10 +29,17 @@ static _Atomic uint64_t new_devices;
 static atomic_bool tracing, force_is_wanted;
 static struct gp_errand flush;
 
+static void switch_off(void)
+{
+    tracing = false;
+    gp_selection_off();
+    gp_selection_settle();
+    gp_selection_lasting(subscriber, false);
+}
+
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
     uint32_t device;
-    gp_selection_unprime();
     if (gp_cupti.cuptiGetDeviceId(resource->context, &device) || device >= GP_MAX_DEVICES)
         return;
     gp_counters_context(device, id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
@@ -50,9 +58,13 @@ static void on_call(CUpti_CallbackDomain domain, const struct gp_call_kind *kind
         /* The first of these calls may be what starts CUDA, and then its entry is not seen. */
         if (kind->use != GP_CALL_IGNORED && !enters)
             gp_capture_set(kind->use == GP_CALL_STARTS);
+    } else if (!gp_selection_call(kind, enters)) {
+        switch_off();
     } else if (enters) {
-        gp_threads_feeding();
-        gp_stacks_take(kind, call);
+        if (!gp_paused()) {
+            gp_threads_feeding();
+            gp_stacks_take(kind, call);
+        }
         gp_watchdog_enter(kind, domain);
     } else if (gp_watchdog_leave(kind, domain, call)) {
         uint64_t deadline = gp_now() + FAULT_DEADLINE;
@@ -75,21 +87,13 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     errno = saved_errno;
 }
 
-static void switch_off(void)
-{
-    tracing = false;
-    gp_selection_off(subscriber);
-    gp_selection_unprime();
-    gp_selection_lasting(subscriber, false);
-}
-
 static void follow_capture(bool on)
 {
     if (!tracing)
         return;
     gp_turns_want();
     if (!on)
-        gp_selection_off(subscriber);
+        gp_selection_off();
     else if (!gp_selection_on(subscriber))
         switch_off();
     gp_turns_done();
@@ -153,8 +157,9 @@ void gp_tracer_start(void (*context_created)(void))
                      "the devices' limits and counters");
     gp_cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                  CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
-    gp_selection_prime();
     gp_capture_attach(follow_capture);
+    if (!gp_selection_settle())
+        switch_off();
     if (!tracing)
         return;
     gp_selection_lasting(subscriber, true);

@@ -128,6 +128,65 @@ def test_time_that_was_not_observed_is_never_idle(shell):
     assert "? not observed" in shell.dump("--view", "timeline").out
 
 
+def test_switching_in_the_middle_of_a_call_costs_the_later_windows_nothing(shell):
+    shell.python(
+        """
+        gpu = Gpu()
+        assert not gpu.cupti.standin_callbacks()
+        for _ in range(3):
+            gpu.wait(recorder().gpuprobe_start, b"cudaMemsetAsync")
+            gpu.copy(gpu.now() + 5, gpu.now() + 6, FILL, 0, 64)
+            time.sleep(0.001)
+            gpu.run(b"in")
+            gpu.wait(recorder().gpuprobe_stop, b"cudaMemsetAsync")
+            gpu.copy(gpu.now() + 5, gpu.now() + 6, FILL, 0, 64)
+            gpu.run(b"out")
+        """,
+        GPUPROBE_CAPTURE="paused",
+    )
+    report = shell.report()
+    assert counts(report) == {"in": 3} and len(shell.records("fill")) == 3
+    assert report["trust"]["without_launch"] == report["trust"]["untimed"] == 0
+
+
+def test_a_kernel_launched_while_capture_is_being_started_does_not_make_the_pause_idle(shell):
+    shell.python(
+        """
+        gpu = Gpu()
+        gpu.run()
+        recorder().gpuprobe_stop()
+        early = gpu.now()
+        time.sleep(0.02)
+        late = gpu.now()
+        recorder().gpuprobe_start()
+        gpu.kernel(early + 10, early + 11)
+        gpu.kernel(late - 10, late - 9)
+        """
+    )
+    (device,) = shell.report()["devices"]
+    assert device["split_ns"]["unobserved"] == device["span_ns"] - device["busy_ns"]
+
+
+def test_a_window_whose_kernels_are_missing_is_counted_and_is_not_idle(shell):
+    shell.python(
+        """
+        gpu = Gpu()
+        for lost in (False, True, False):
+            recorder().gpuprobe_start()
+            for _ in range(5):
+                gpu.launch(b"kernel") if lost else gpu.run()
+                if lost:
+                    gpu.copy(gpu.now() + 5, gpu.now() + 6, FILL, 0, 64)
+                    time.sleep(0.05)
+            recorder().gpuprobe_stop()
+        """,
+        GPUPROBE_CAPTURE="paused",
+    )
+    report = shell.report()
+    assert report["trust"]["without_kernel"] == 5
+    assert report["devices"][0]["split_ns"]["unobserved"] > 0.25e9
+
+
 def test_memory_allocated_before_the_capture_counts(shell):
     shell.python(
         """

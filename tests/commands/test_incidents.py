@@ -114,6 +114,24 @@ def test_a_fault_is_written_before_the_host_aborts(shell):
     assert "illegal memory access" in report["verdict"]["summary"]
 
 
+def test_a_fault_while_capture_is_off_is_reported_and_blames_no_kernel(shell):
+    shell.python(
+        """
+        gpu = Gpu()
+        gpu.cupti.standin_hold(0)
+        gpu.run(b"innocent")
+        recorder().gpuprobe_stop()
+        gpu.run(b"guilty")
+        gpu.wait(lambda: gpu.cupti.standin_hold(1), result=700)
+        os.abort()
+        """,
+        status=-signal.SIGABRT,
+    )
+    summary = shell.report()["verdict"]["summary"]
+    assert "illegal memory access" in summary and "Capture was off" in summary
+    assert "innocent" not in summary
+
+
 def test_a_hang_in_a_collective_names_the_rank_that_never_joined(shell):
     for rank in range(3):
         kernel = "gpu.run()" if rank == 1 else "gpu.unfinished(b'ncclDevKernel_AllReduce')"

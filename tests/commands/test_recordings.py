@@ -199,6 +199,11 @@ def test_always_on_gives_the_verdict_and_shows_a_window_that_has_work(shell):
     assert "stream 13" in shell.dump(RECORDINGS / "always_on.zst").out
 
 
+def test_windows_that_cupti_left_without_kernels_are_not_called_whole(shell):
+    text = " ".join(shell.dump(RECORDINGS / "always_on.zst").out.split())
+    assert "none lost" not in text and "windows that have no kernel: 11," in text
+
+
 def test_the_allocation_that_failed(shell):
     memory = shell.report(RECORDINGS / "out_of_memory.py.zst")["devices"][0]["memory"]
     assert memory["last_failure"]["bytes"] == pytest.approx(memory["capacity_bytes"] / 20, rel=0.02)

@@ -1,6 +1,7 @@
 // One way for a job to go wrong, or to choose its capture, for each name that it is given.
 #include "../../samples/cuda/sample.h"
 
+#include <cuda.h>
 #include <cuda_profiler_api.h>
 #include <signal.h>
 #include <unistd.h>
@@ -33,6 +34,44 @@ static void launch(int count)
         healthy<<<1, 1>>>();
 }
 
+template <typename Function> static Function *from_driver(const char *name)
+{
+    void *function;
+    CHECK(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault));
+    return (Function *)function;
+}
+
+// Kernels, fills and copies without a rest: through the runtime, the driver or a graph.
+static void queue_everything(char way)
+{
+    char *data = device_array<char>(128);
+    cudaStream_t stream = new_stream();
+    CUfunction function;
+    CHECK(cudaGetFuncBySymbol(&function, (void *)healthy));
+    auto driver_launch = from_driver<decltype(cuLaunchKernel)>("cuLaunchKernel");
+    auto driver_fill = from_driver<decltype(cuMemsetD8Async)>("cuMemsetD8Async");
+    auto each_once = [&] {
+        if (way == 'd') {
+            driver_launch(function, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
+            driver_fill((CUdeviceptr)data, 0, 64, stream);
+        } else {
+            healthy<<<1, 1, 0, stream>>>();
+            CHECK(cudaMemsetAsync(data, 0, 64, stream));
+        }
+        CHECK(cudaMemcpyAsync(data + 64, data, 64, cudaMemcpyDefault, stream));
+    };
+    cudaGraphExec_t graph = way == 'g' ? capture(stream, each_once) : nullptr;
+    sleep(1); // no thread may allocate while another captures
+    for (double end = seconds_now() + 4; seconds_now() < end;) {
+        for (int i = 0; i < 10; i++)
+            if (graph)
+                CHECK(cudaGraphLaunch(graph, stream));
+            else
+                each_once();
+        CHECK(cudaStreamSynchronize(stream));
+    }
+}
+
 int main(int argc, char **argv)
 {
     std::string scenario = argc > 1 ? argv[1] : "";
@@ -45,6 +84,7 @@ int main(int argc, char **argv)
     } else if (scenario == "rest") {
         std::thread([] { launch(10), sleep(3); }).join();
     } else if (scenario == "fault") {
+        sleep(argc > 2 ? atoi(argv[2]) : 0);
         stray<<<1, 1>>>(nullptr);
         if (cudaDeviceSynchronize())
             abort();
@@ -56,6 +96,12 @@ int main(int argc, char **argv)
         printf("%ld%09ld\n", now.tv_sec, now.tv_nsec);
         fflush(stdout);
         raise(SIGKILL);
+    } else if (scenario == "threads") {
+        std::vector<std::thread> threads;
+        for (const char *way = argv[2]; *way; way++, usleep(100000))
+            threads.emplace_back(queue_everything, *way);
+        for (std::thread &thread : threads)
+            thread.join();
     } else if (scenario == "profiler") {
         cudaStream_t stream = new_stream();
         cudaGraphExec_t graph = capture(stream, [&] {

@@ -1,5 +1,7 @@
 """Hangs, faults, kills, chosen captures and other people's frameworks, on a real GPU."""
 
+import bisect
+import collections
 import json
 import os
 import signal
@@ -31,6 +33,11 @@ def suffer(tmp_path, scenario, status, **settings):
 
 def count(report, name):
     return sum(row["count"] for row in report["kernels"] if row["short_name"] == name)
+
+
+def records_of(trace):
+    lines = subprocess.check_output([GPUPROBE, "dump", "-f", "records", trace]).splitlines()
+    return [json.loads(line) for line in lines]
 
 
 def line_at(site):
@@ -67,11 +74,16 @@ def test_a_fault(tmp_path):
     assert (incident["error"], incident["unfinished"][0]["name"]) == (700, "stray")
 
 
+def test_a_fault_between_windows(tmp_path):
+    report, _ = suffer(tmp_path, "fault 2", -signal.SIGABRT, duration="1.5s")
+    assert report["incidents"][0]["error"] == 700
+    assert "Capture was off" in report["verdict"]["summary"]
+
+
 @pytest.mark.parametrize("kernel_seconds", [0.001, 0.0001, 0.00002])
 def test_a_kill_while_the_queue_is_full(tmp_path, kernel_seconds):
     report, killed = suffer(tmp_path, f"kill {kernel_seconds}", -signal.SIGKILL)
-    records = subprocess.check_output([GPUPROBE, "dump", "-f", "records", tmp_path / "trace.zst"])
-    rows = map(json.loads, records.splitlines())
+    rows = records_of(tmp_path / "trace.zst")
     lost = int(killed) - max(row["end"] for row in rows if row["kind"] == "kernel")
     print(f"the trace lacks the last {lost / 1e9:.2f} s")
     assert not report["trust"]["clean_end"] and report["trust"]["untimed"] == 0 and lost < 1e9
@@ -103,6 +115,29 @@ def test_a_capture_that_starts_late_has_its_calls(tmp_path, settings):
     assert report["trust"]["without_launch"] < count(report, "increment") / 10
     launches = sum(row["count"] for row in report["calls"] if row["name"] == "cudaLaunchKernel")
     assert count(report, "increment") > 0.9 * launches
+
+
+@pytest.mark.parametrize("ways", ["r", "d", "rdg"])
+def test_hundreds_of_windows_each_have_every_call_and_its_work(tmp_path, ways):
+    settings = {"capture": "always-on", "window": "4ms", "period": "16ms", "stall": "1s"}
+    report, _ = suffer(tmp_path, f"threads {ways}", 0, **settings)
+    rows = records_of(tmp_path / "trace.zst")
+    assert not any(row["kind"] in ("stall", "untimed") for row in rows)
+    assert report["trust"]["without_kernel"] == 0
+    pauses = sorted((row["start"], row["end"]) for row in rows if row["kind"] == "pause")
+    starts, windows = [start for start, _ in pauses], collections.defaultdict(set)
+    served = {row["correlation"] for row in rows if row["kind"] in ("kernel", "copy", "fill")}
+    calls = [row for row in rows if row["kind"] == "call" and "Synchronize" not in row["name"]]
+    inside = unserved = 0
+    for call in calls:
+        number = bisect.bisect(starts, call["end"])
+        if number and call["start"] > pauses[number - 1][1]:
+            windows[call["thread"]].add(number)
+            inside += 1
+            unserved += call["correlation"] not in served
+    seen = sorted(map(len, windows.values()))[-len(ways) :]
+    print(f"{unserved} of {inside} calls lack their work; windows by thread: {seen}")
+    assert min(seen) > 200 and unserved < inside / 500
 
 
 @pytest.mark.parametrize(

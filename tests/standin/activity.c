@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { BATCH = 1000, CALLS = 13 };
+enum { BATCH = 1000, CALLS = 14 };
 
 static const char *const calls[CALLS] = {NULL,
                                          "cudaLaunchKernel_v7000",
@@ -24,7 +24,8 @@ static const char *const calls[CALLS] = {NULL,
                                          "cudaStreamSynchronize_ptsz_v7000",
                                          "cudaProfilerStart_v4000",
                                          "cudaProfilerStop_v4000",
-                                         "cudaLibraryLoadData_v12060"};
+                                         "cudaLibraryLoadData_v12060",
+                                         "cudaMemsetAsync_v3020"};
 
 union record {
     CUpti_ActivityKind kind;
@@ -45,8 +46,13 @@ static uint8_t *buffer; /* asked for with the first record, as CUPTI does */
 static bool held;
 static atomic_bool kind_on[CUPTI_ACTIVITY_KIND_COUNT], call_on[CALLS], callback_on[CALLS],
     resource_on;
-static atomic_bool
-    calls_hooked; /* single calls are recorded only if one was on as a context came */
+static atomic_bool has_context;
+
+/* The faults that libgpuprobe/sources/selection.[ch] work round. */
+static atomic_bool calls_hooked, kernels_lost;
+static atomic_int fills_being_queued;
+static _Thread_local bool entry_seen, times_lost;
+
 static atomic_uint correlations, dropped;
 static CUpti_CallbackFunc callback;
 static CUpti_BuffersCallbackRequestFunc request;
@@ -132,15 +138,22 @@ static uint32_t id_of(const char *name)
     return id;
 }
 
+static bool is_watched(uint32_t id)
+{
+    return callback_on[id] || call_on[id] || kind_on[CUPTI_ACTIVITY_KIND_RUNTIME];
+}
+
 uint32_t standin_enter(const char *name, uint64_t bytes, const char *symbol)
 {
     uint32_t id = id_of(name), correlation = ++correlations;
     uint64_t arguments[] = {0, bytes};
+    entry_seen = is_watched(id);
     if (callback_on[id])
         callback(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id,
                  &(CUpti_CallbackData){CUPTI_API_ENTER, .functionParams = arguments,
                                        .symbolName = symbol ? kept(symbol) : NULL,
                                        .correlationId = correlation});
+    fills_being_queued += strstr(name, "Memset") != NULL;
     return correlation;
 }
 
@@ -148,6 +161,10 @@ void standin_leave(const char *name, uint32_t correlation, uint64_t start, uint6
                    uint32_t result)
 {
     uint32_t id = id_of(name);
+    fills_being_queued -= strstr(name, "Memset") != NULL;
+    times_lost |= entry_seen && !is_watched(id);
+    if (times_lost)
+        start = 0;
     if (callback_on[id])
         callback(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id,
                  &(CUpti_CallbackData){CUPTI_API_EXIT, .functionReturnValue = &result,
@@ -171,6 +188,8 @@ uint32_t standin_call(const char *name, uint64_t start, uint64_t end, uint32_t r
 void standin_kernel(uint32_t correlation, const char *name, uint64_t start, uint64_t end,
                     uint32_t stream, uint32_t device, int blocks, int shared)
 {
+    if (kernels_lost)
+        return;
     emit((union record){.kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, TIMED, .deviceId = device,
                                    .name = name ? kept(name) : NULL, .gridX = blocks, 1, 1,
                                    .blockX = 256, 1, 1, .registersPerThread = 32,
@@ -229,7 +248,15 @@ int standin_tracing(void)
 {
     int count = kind_on[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
     for (int id = 1; id < CALLS; id++)
-        count += call_on[id] + (callback_on[id] && !strstr(calls[id], "Profiler"));
+        count += call_on[id];
+    return count;
+}
+
+int standin_callbacks(void)
+{
+    int count = 0;
+    for (int id = 1; id < CALLS; id++)
+        count += callback_on[id];
     return count;
 }
 
@@ -246,7 +273,8 @@ void standin_drop(uint32_t count)
 /* A context is its device's number plus one. */
 void standin_context_created(uint32_t device)
 {
-    for (int id = 1; id < CALLS; id++)
+    has_context = true;
+    for (int id = 0; id < CALLS; id++)
         calls_hooked |= call_on[id];
     emit((union record){.context = {CUPTI_ACTIVITY_KIND_CONTEXT, device + 1, device, 0, 7}}, false);
     if (resource_on)
@@ -328,17 +356,27 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend
     return CUPTI_SUCCESS;
 }
 
+static CUptiResult switch_kind(CUpti_ActivityKind kind, bool on)
+{
+    if (atomic_exchange(&kind_on[kind], on) == on)
+        return CUPTI_SUCCESS;
+    /* As in a busy host, where a launch always comes before the next kind is enabled. */
+    if (kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        kernels_lost = on && has_context && !kind_on[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
+    if (kind == CUPTI_ACTIVITY_KIND_MEMSET && fills_being_queued)
+        emit((union record){.fill = {CUPTI_ACTIVITY_KIND_MEMSET}}, true);
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     MAY_FAIL();
-    kind_on[kind] = true;
-    return CUPTI_SUCCESS;
+    return switch_kind(kind, true);
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
-    kind_on[kind] = false;
-    return CUPTI_SUCCESS;
+    return switch_kind(kind, false);
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count)
@@ -352,7 +390,7 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on)
 {
     MAY_FAIL();
-    call_on[id] = on;
+    call_on[id < CALLS ? id : 0] = on; /* 0 stands for all that no host here makes */
     return CUPTI_SUCCESS;
 }
 #endif

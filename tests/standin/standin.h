@@ -29,8 +29,9 @@ void standin_leave(const char *name, uint32_t correlation, uint64_t start, uint6
  * times. */
 void standin_hold(int faulted);
 
-/* How many of the things that slow a launch are switched on. */
+/* How many of the records that a launch makes are switched on, and how many calls' callbacks. */
 int standin_tracing(void);
+int standin_callbacks(void);
 
 void standin_correlate_from(uint32_t id);
 

@@ -164,7 +164,8 @@ static uint64_t reach(struct gp_pass *pass, struct gp_device_state *device, uint
         device->use->first = device->cursor = start;
     account_busy_until(pass, device, start);
     if (device->cursor < start) {
-        bool lost = false;
+        bool lost = (launch ? launch->in_pause : gp_is_paused(pass, start)) ||
+                    (!seen->kernel && gp_pauses_await_kernels(pass, capture));
         GP_EACH (hole, pass->walk.process->holes)
             lost |= gp_overlap(device->cursor, start, hole->from, hole->to) > 0;
         struct gp_place *place = launch && launch->place ? launch->place

@@ -21,6 +21,7 @@ static void fold_trust(struct gp_trust *trust, const struct gp_trust *part,
     trust->unmatched_pops += part->unmatched_pops;
     trust->unended_ranges += part->unended_ranges;
     trust->without_launch += part->without_launch;
+    trust->without_kernel += part->without_kernel;
     trust->past_limits += part->past_limits;
     trust->events += part->events;
     trust->paused_ns += process->paused_ns;

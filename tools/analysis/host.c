@@ -101,6 +101,7 @@ struct gp_call_row *gp_call_row(struct gp_analysis *analysis, uint64_t name)
     const char *text = gp_text(analysis, name);
     row->name = name;
     row->asynchronous = strstr(text, "Async");
+    row->launches_kernel = gp_text_matches("*Launch*Kernel*", text, false);
     for (size_t i = 0; !row->class && i < GP_COUNT(classes); i++)
         if (gp_text_matches(classes[i].pattern, text, false))
             row->class = classes[i].class;
@@ -174,6 +175,9 @@ void gp_host_call(struct gp_pass *pass, const struct gp_call *call)
     launch->row = gp_call_row(pass->analysis, call->name);
     launch->step = pass->walk.host_step;
     launch->capture = gp_capture_at(pass, call->start);
+    launch->in_pause = gp_is_paused(pass, call->start);
+    if (launch->row->launches_kernel && !call->result)
+        gp_pauses_launch(pass, launch);
     gp_regions_locate(pass, thread, launch);
     struct gp_span span = {call->start, call->end, call->correlation, launch->row};
     remember(pass, &thread->calls, span);

@@ -70,6 +70,7 @@ static void set_scene(struct gp_pass *pass, const struct gp_stall *stall)
     const struct gp_launch *call = stall->error ? gp_host_launch(pass, stall->correlation) : NULL;
     incident->time = stall->time;
     incident->error = stall->error;
+    incident->paused = pass->walk.pause.end > pass->walk.synchronised_at;
     incident->call = stall->name;
     incident->place = call ? call->place : NULL;
     incident->last_finished = pass->walk.last_kernel.row;
@@ -185,6 +186,7 @@ void gp_incident_sync(struct gp_pass *pass, struct gp_host_thread *thread, struc
     thread->last_sync = call;
     if (!pass->walk.process->incident.error) {
         pass->walk.synchronised = call.what;
+        pass->walk.synchronised_at = call.start;
         if (pass->walk.stall.time)
             take_sync(pass, &call, thread->id);
     }

@@ -45,6 +45,7 @@ struct gp_incident {
     uint64_t time;
     uint64_t error, call; /* a fault's code, and the call that returned it */
     struct gp_place *place;
+    bool paused;                         /* at some time since the last synchronisation */
     struct gp_kernel_row *last_finished; /* or NULL */
     uint64_t last_end, last_stream;
     GP_LIST(struct gp_unfinished) unfinished; /* the likeliest culprit first */

@@ -22,6 +22,7 @@ struct gp_launch {
     uint32_t selection; /* which instance of --range it lies in, or 0 */
     bool claimed, touched;
     bool borrowed; /* its region is another thread's */
+    bool in_pause; /* made while capture was being switched */
     bool served;   /* an operation of its has been seen */
 };
 
@@ -137,9 +138,15 @@ struct gp_pass {
         struct gp_pause pause; /* the latest of `pauses` */
         uint32_t pauses;
         uint64_t paused_before;
+        struct gp_capture {
+            uint32_t number;
+            bool has_kernels;
+            uint64_t launches;
+        } captures[64]; /* the latest stretches, by gp_capture_at() */
 
         struct gp_stall stall; /* the latest */
         uint64_t synchronised; /* the correlation id of the latest that succeeded */
+        uint64_t synchronised_at;
         struct {
             struct gp_kernel_row *row;
             uint64_t end, stream;
@@ -147,10 +154,16 @@ struct gp_pass {
     } walk;
 };
 
+/* For a time that is not before the latest pause. */
+static inline bool gp_is_paused(const struct gp_pass *pass, uint64_t time)
+{
+    return time < pass->walk.pause.end;
+}
+
 /* Which stretch of capture a time lies in or follows. */
 static inline uint32_t gp_capture_at(const struct gp_pass *pass, uint64_t time)
 {
-    return pass->walk.pauses - (time < pass->walk.pause.end);
+    return pass->walk.pauses - gp_is_paused(pass, time);
 }
 
 /* How long capture has been off for, up to a time that is not before the latest pause. */
@@ -282,6 +295,14 @@ void gp_gap_keep_if_long(struct gp_analysis *analysis, struct gp_gap gap);
 /* communication.c */
 void gp_communication_kernel(struct gp_pass *pass, struct gp_device_use *device,
                              const struct gp_kernel_row *row, const struct gp_operation *kernel);
+
+/* pauses.c. It is told of each kernel's launch that succeeds, and of each kernel. */
+void gp_pauses_add(struct gp_pass *pass, const struct gp_pause *pause);
+void gp_pauses_launch(struct gp_pass *pass, const struct gp_launch *launch);
+void gp_pauses_kernel(struct gp_pass *pass, uint64_t correlation);
+/* Whether a stretch of capture that follows a pause has had launches, and no kernel yet. */
+bool gp_pauses_await_kernels(struct gp_pass *pass, uint32_t number);
+void gp_pauses_end_process(struct gp_pass *pass);
 
 /* incident.c. It is told of each synchronisation that succeeds, and after a stall of each
  * operation.

@@ -418,7 +418,7 @@ enum gp_call_class {
 struct gp_call_row {
     uint64_t name, failures;
     enum gp_call_class class;
-    bool asynchronous;
+    bool asynchronous, launches_kernel;
     struct gp_distribution durations;
 };
 
@@ -459,7 +459,7 @@ struct gp_trust {
     uint64_t paused_ns; /* summed over the processes */
     uint64_t by_cupti, in_queue, in_tables, on_disk, dropped;
     uint64_t untimed, overwritten_ns, damaged_frames, clock_steps;
-    uint64_t unmatched_pops, unended_ranges, without_launch, past_limits;
+    uint64_t unmatched_pops, unended_ranges, without_launch, without_kernel, past_limits;
     uint64_t events, bytes;
 };
 

@@ -36,7 +36,7 @@ static void begin_step(struct gp_pass *pass, uint64_t time, uint32_t capture)
 void gp_steps_range(struct gp_pass *pass, uint64_t time)
 {
     /* Of a step that began while capture was off, only the end is on record. */
-    if (time >= pass->walk.pause.start && time < pass->walk.pause.end)
+    if (time >= pass->walk.pause.start && gp_is_paused(pass, time))
         return;
     pass->walk.host_step++;
     if (!pass->walk.process->repeats && gp_is_selected(pass, time))

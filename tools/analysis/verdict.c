@@ -234,7 +234,10 @@ static char *explain_failure(const struct gp_analysis *analysis, const struct gp
     char *error = gp_fault_words(incident->error);
     char *text = gp_format("The GPU faulted: %s%s%s reported %s.", who.text, *who.text ? "in " : "",
                            gp_text(analysis, incident->call), error);
-    if (kernel)
+    if (incident->paused)
+        gp_append(&text, " Capture was off for some of the time since the last synchronisation, so "
+                         "not every kernel in flight is known.");
+    else if (kernel)
         gp_append(&text, " The %s kernel in flight was %s.",
                   incident->unfinished.count > 1 ? "newest" : "only", kernel->name);
     free(error);

@@ -8,15 +8,6 @@
 /* With at least this many steps, the steady state can afford to begin on one. */
 enum { STEPS_TO_ALIGN = 6 };
 
-static void take_pause(struct gp_pass *pass, const struct gp_pause *pause)
-{
-    struct gp_walk *walk = &pass->walk;
-    walk->paused_before += walk->pause.end - walk->pause.start;
-    walk->pause = *pause;
-    walk->pauses++;
-    gp_track_cover(pass->analysis, &walk->process->paused, pause->start, pause->end);
-}
-
 static void consume(void *context, enum gp_kind kind, const void *record)
 {
     struct gp_pass *pass = context;
@@ -26,6 +17,9 @@ static void consume(void *context, enum gp_kind kind, const void *record)
         pass->observer.record(pass->observer.context, kind, record);
     switch (kind) {
     case GP_KIND_kernel:
+        gp_pauses_kernel(pass, ((const struct gp_operation *)record)->correlation);
+        gp_devices_operation(pass, kind, record);
+        break;
     case GP_KIND_copy:
     case GP_KIND_fill:
         gp_devices_operation(pass, kind, record);
@@ -58,13 +52,14 @@ static void consume(void *context, enum gp_kind kind, const void *record)
         gp_readings_add(pass, record);
         break;
     case GP_KIND_pause:
-        take_pause(pass, record);
+        gp_pauses_add(pass, record);
         break;
     case GP_KIND_stall:
         gp_incident_stall(pass, record);
         break;
     case GP_KIND_untimed:
         pass->analysis->trust.untimed++;
+        gp_pauses_kernel(pass, ((const struct gp_untimed *)record)->correlation);
         gp_incident_untimed(pass, record);
         break;
     default:
@@ -98,6 +93,7 @@ struct gp_pass *gp_pass_walk(const struct gp_analysis *blank, const struct gp_an
     gp_regions_end_process(pass);
     gp_devices_end_process(pass);
     gp_incident_end_process(pass);
+    gp_pauses_end_process(pass);
     gp_host_end_process(pass);
     gp_places_end_process(pass);
     gp_unreserve(pass->launches, GP_LAUNCH_SLOTS * sizeof(struct gp_launch));

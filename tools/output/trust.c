@@ -39,6 +39,8 @@ static void add_losses(gp_caveats *caveats, const struct gp_trust *trust, bool i
     add_count(caveats, "Range ends without a start", trust->unmatched_pops,
               "; ranges begun before CUDA starts need LD_PRELOAD or `gpuprobe run`");
     add_count(caveats, "Operations with no launch on record", trust->without_launch, "");
+    add_count(caveats, "Launches in windows that have no kernel", trust->without_kernel,
+              "; CUPTI lost them, unless they were captured into a graph");
     add_count(caveats, "Names past the reader's limits", trust->past_limits,
               ", counted in one row");
 }

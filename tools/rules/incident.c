@@ -30,6 +30,7 @@ void gp_rule_incident(const struct gp_analysis *analysis, gp_findings *findings)
     const struct gp_incident *incident = &process->incident;
     const struct gp_unfinished *kernel = incident->unfinished.items;
     bool hang = incident->kind == GP_HANG && kernel;
+    bool is_alone = incident->unfinished.count == 1 && !incident->paused;
     *GP_ADD(*findings) = (struct gp_finding){
         hang ? "hung-kernel" : "device-fault",
         hang ? "A kernel did not finish" : "The GPU faulted",
@@ -41,7 +42,7 @@ void gp_rule_incident(const struct gp_analysis *analysis, gp_findings *findings)
                  : gp_format("The call that returns the error is seldom its cause. Run under "
                              "compute-sanitizer, or with CUDA_LAUNCH_BLOCKING=1, to tell which "
                              "of the kernels in flight it was."),
-        .subject = kernel && (hang || incident->unfinished.count == 1) ? kernel->name : NULL,
+        .subject = kernel && (hang || is_alone) ? kernel->name : NULL,
         .place = hang ? kernel->place : incident->place,
         .example = {process, hang ? kernel->earliest : incident->time, GP_MS},
     };
