@@ -57,6 +57,20 @@ def test_a_paused_job_is_started_watched_and_snapshotted(tmp_path):
     assert (report["verdict"]["class"], report["verdict"]["basis"]) == ("compute", "measured")
 
 
+def test_ctl_starts_a_busy_job_again_and_again(tmp_path):
+    trace = tmp_path / "trace.zst"
+    command = command_of("launch_bound.cu", "--seconds", 4)
+    with subprocess.Popen(command, env=recording_to(trace, capture="paused")) as job:
+        time.sleep(1.5)
+        for word in ["start", "stop"] * 4:
+            gpuprobe("ctl", job.pid, word)
+            time.sleep(0.05)
+    report = report_of(trace)
+    (launches,) = (row["count"] for row in report["calls"] if row["name"] == "cudaLaunchKernel")
+    assert report["kernels"][0]["count"] == pytest.approx(launches, rel=0.01)
+    assert report["trust"]["without_kernel"] == 0 and launches > 20_000
+
+
 def test_our_trace_and_torch_profilers_give_one_kernel_table(tmp_path):
     script, trace, kineto = (
         [sys.executable, HERE / "count_kernels.py"],

@@ -117,6 +117,16 @@ def test_a_capture_that_starts_late_has_its_calls(tmp_path, settings):
     assert count(report, "increment") > 0.9 * launches
 
 
+def test_windows_go_on_after_the_device_is_reset(tmp_path):
+    trace = tmp_path / "trace.zst"
+    settings = recording_to(trace, capture="always-on", window="20ms", period="100ms")
+    subprocess.run([MISHAPS.with_name("features"), "reset"], env=settings, check=True, timeout=60)
+    report = report_of(trace)
+    assert len({stream["context"] for stream in report["devices"][0]["streams"]}) == 2
+    assert report["trust"]["without_launch"] < count(report, "multiply_add") / 10
+    assert report["trust"]["without_kernel"] == report["trust"]["untimed"] == 0
+
+
 @pytest.mark.parametrize("ways", ["r", "d", "rdg"])
 def test_hundreds_of_windows_each_have_every_call_and_its_work(tmp_path, ways):
     settings = {"capture": "always-on", "window": "4ms", "period": "16ms", "stall": "1s"}
