@@ -67,7 +67,12 @@ def main() -> None:
         for path in [trace, *Path(folder).glob("always-on*")]:
             report = programs.report_of(path)
             kernels = sum(row["count"] for row in report["kernels"])
-            print(f"{path.stem}: {kernels} kernels, {report['trust']['without_kernel']} missing")
+            missing, endless = (report["trust"][key] for key in ("without_kernel", "without_end"))
+            longest = max(row["max_ns"] for row in report["kernels"]) / 1000
+            print(
+                f"{path.stem}: {kernels} kernels, the longest of {longest:.0f} us; "
+                f"{missing} missing, {endless} with no sure end"
+            )
     rows = [["Mean step, ms", *MODES]]
     for workload, title in WORKLOADS.items():
         means = [statistics.median(times[workload, mode]) * 1e3 for mode in MODES]

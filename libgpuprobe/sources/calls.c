@@ -46,7 +46,8 @@ static void survey(CUpti_CallbackDomain domain)
         if (gp_cupti.cuptiGetCallbackName(domain, id, &name) || !name)
             continue;
         snprintf(kind->name, sizeof kind->name, "%.*s", (int)strcspn(name, "_"), name);
-        kind->may_fill = !fnmatch("*@(Memset|GraphLaunch)*", kind->name, FNM_EXTMATCH);
+        kind->replays = strstr(kind->name, "GraphLaunch");
+        kind->may_fill = kind->replays || strstr(kind->name, "Memset");
         for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
             if (!fnmatch(choices[i].pattern, kind->name, FNM_EXTMATCH)) {
                 kind->use = choices[i].use;

@@ -17,7 +17,7 @@ enum gp_call_use {
 struct gp_call_kind {
     char name[48]; /* without the version and stream suffixes */
     enum gp_call_use use;
-    bool may_fill;
+    bool replays, may_fill;
 };
 
 /* Calls with a higher id than this are not traced. */

@@ -22,11 +22,14 @@
 /* How long a host that has faulted is held up, so that it does not abort before that is written. */
 #define FAULT_DEADLINE GP_SECOND
 
+/* The same for one that stops capture, so that a graph's times are read before it runs again. */
+#define STOP_DEADLINE (100 * GP_MS)
+
 static struct gp_worker worker;
 static CUpti_SubscriberHandle subscriber;
 static void (*announce_context)(void);
 static _Atomic uint64_t new_devices;
-static atomic_bool tracing, force_is_wanted;
+static atomic_bool tracing, force_is_wanted, graph_was_traced;
 static struct gp_errand flush;
 
 static void switch_off(void)
@@ -62,6 +65,8 @@ static void on_call(CUpti_CallbackDomain domain, const struct gp_call_kind *kind
         switch_off();
     } else if (enters) {
         if (!gp_paused()) {
+            if (kind->replays)
+                graph_was_traced = true;
             gp_threads_feeding();
             gp_stacks_take(kind, call);
         }
@@ -99,6 +104,8 @@ static void follow_capture(bool on)
     gp_turns_done();
     if (on)
         gp_counters_resume();
+    else if (atomic_exchange(&graph_was_traced, false))
+        gp_tracer_flush(false, gp_now() + STOP_DEADLINE);
 }
 
 static void greet_devices(bool announce)

@@ -187,6 +187,65 @@ def test_a_window_whose_kernels_are_missing_is_counted_and_is_not_idle(shell):
     assert report["devices"][0]["split_ns"]["unobserved"] > 0.25e9
 
 
+def test_a_replay_whose_ends_a_later_one_overwrote_is_left_out_and_is_not_idle(shell):
+    shell.python(
+        """
+        gpu = Gpu()
+        for _ in range(2):
+            recorder().gpuprobe_start()
+            gpu.replay(queued=150_000)
+            gpu.replay(queued=151_000)
+            gpu.cupti.standin_hold(0)
+            recorder().gpuprobe_stop()
+            gpu.replay(queued=152_000)
+            gpu.copy(gpu.now() + 5, gpu.now() + 6, FILL, 0, 64)
+            time.sleep(0.2)
+        """,
+        GPUPROBE_CAPTURE="paused",
+    )
+    assert sum(row["end"] - row["start"] > 1e6 for row in shell.records("kernel")) == 6
+    report = shell.report()
+    assert counts(report) == {"node0": 2, "node1": 2, "node2": 2}
+    assert {row["max_ns"] for row in report["kernels"]} == {10_000}
+    assert report["trust"]["without_end"] == 6 and "no sure end: 6," in caveats(report)
+    (device,) = report["devices"]
+    assert device["span_ns"] - device["split_ns"]["unobserved"] == device["busy_ns"] == 60_000
+    assert "none lost" not in " ".join(shell.dump().out.split())
+
+
+@pytest.mark.parametrize("queued", [0, 150_000], ids=["finished", "queued"])
+def test_a_last_replay_is_kept_if_its_ends_were_read_in_time(shell, queued):
+    shell.python(
+        f"""
+        gpu = Gpu()
+        for _ in range(2):
+            recorder().gpuprobe_start()
+            gpu.replay((10, 10, 1 if {queued} else 500), {queued})
+            time.sleep(0.002)
+            recorder().gpuprobe_stop()
+            gpu.replay(queued={queued})
+            time.sleep(0.2)
+        """,
+        GPUPROBE_CAPTURE="paused",
+    )
+    report = shell.report()
+    assert counts(report) == {"node0": 2, "node1": 2, "node2": 2}
+    assert report["trust"]["without_end"] == 0
+
+
+def test_a_capture_of_one_unfinished_replay_says_what_to_do(shell):
+    shell.python(
+        """
+        gpu = Gpu()
+        gpu.replay(queued=150_000)
+        gpu.cupti.standin_hold(0)
+        recorder().gpuprobe_stop()
+        gpu.replay(queued=151_000)
+        """
+    )
+    assert "Synchronise before stopping" in shell.report()["verdict"]["summary"]
+
+
 def test_memory_allocated_before_the_capture_counts(shell):
     shell.python(
         """

@@ -112,7 +112,11 @@ int main(int argc, char **argv)
             CHECK(cudaGraphLaunch(graph, stream));
             CHECK(cudaProfilerStart());
             launch(10);
+            spin<<<1, 1, 0, stream>>>(0.05);
             CHECK(cudaGraphLaunch(graph, stream));
+            CHECK(cudaGraphLaunch(graph, stream));
+            if (argc > 2)
+                CHECK(cudaDeviceSynchronize());
             CHECK(cudaProfilerStop());
             launch(10);
         }

@@ -35,6 +35,10 @@ def count(report, name):
     return sum(row["count"] for row in report["kernels"] if row["short_name"] == name)
 
 
+def longest(report, name):
+    return max(row["max_ns"] for row in report["kernels"] if row["short_name"] == name)
+
+
 def records_of(trace):
     lines = subprocess.check_output([GPUPROBE, "dump", "-f", "records", trace]).splitlines()
     return [json.loads(line) for line in lines]
@@ -90,9 +94,15 @@ def test_a_kill_while_the_queue_is_full(tmp_path, kernel_seconds):
     assert report["devices"][0]["counters"]["samples"]
 
 
-def test_cuda_profiler_start_and_stop_between_replays(tmp_path):
-    report, _ = suffer(tmp_path, "profiler", 0, capture="profiler")
-    assert count(report, "healthy") == 330
+@pytest.mark.parametrize(
+    ("scenario", "most_left_out"), [("profiler", 300), ("profiler synchronised", 0)]
+)
+def test_cuda_profiler_start_and_stop_between_replays(tmp_path, scenario, most_left_out):
+    report, _ = suffer(tmp_path, scenario, 0, capture="profiler")
+    left_out = report["trust"]["without_end"]
+    print(left_out, "kernels have no sure end")
+    assert count(report, "healthy") + left_out == 630 and left_out <= most_left_out
+    assert longest(report, "healthy") < 20_000
     assert report["trust"]["untimed"] == report["trust"]["without_launch"] == 0
 
 
@@ -148,6 +158,8 @@ def test_hundreds_of_windows_each_have_every_call_and_its_work(tmp_path, ways):
     seen = sorted(map(len, windows.values()))[-len(ways) :]
     print(f"{unserved} of {inside} calls lack their work; windows by thread: {seen}")
     assert min(seen) > 200 and unserved < inside / 500
+    print(report["trust"]["without_end"], "have no sure end; longest:", longest(report, "healthy"))
+    assert longest(report, "healthy") < 100_000
 
 
 @pytest.mark.parametrize(

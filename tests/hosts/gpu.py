@@ -95,6 +95,17 @@ class Gpu:
         self.cupti.standin_leave(b"cudaLaunchKernel", launch, start, time.time_ns(), 0)
         return launch
 
+    def replay(self, lengths=(10, 10, 10), queued=0):
+        """A graph of one kernel for each length, which starts `queued` after its launch."""
+        start = self.now()
+        launch = self.call("cudaGraphLaunch", start, start + 1)
+        start += 2 + queued
+        self.cupti.standin_set_graph(1)
+        for node, length in enumerate(lengths):
+            self.kernel(start, start + length, b"node%d" % node, launch)
+            start += length
+        self.cupti.standin_set_graph(0)
+
     def unfinished(self, name, launch=None):
         self.cupti.standin_hold(0)
         self.cupti.standin_kernel(launch or self.launch(name), name, 0, 0, 7, 0, 1, 0)

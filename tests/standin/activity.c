@@ -53,6 +53,7 @@ static atomic_bool calls_hooked, kernels_lost;
 static atomic_int fills_being_queued;
 static _Thread_local bool entry_seen, times_lost;
 
+static _Thread_local uint32_t graph;
 static atomic_uint correlations, dropped;
 static CUpti_CallbackFunc callback;
 static CUpti_BuffersCallbackRequestFunc request;
@@ -185,15 +186,37 @@ uint32_t standin_call(const char *name, uint64_t start, uint64_t end, uint32_t r
 #define TIMED \
     .start = start, .end = end, .contextId = 1, .streamId = stream, .correlationId = correlation
 
+void standin_set_graph(uint32_t id)
+{
+    graph = id;
+}
+
+/* The fault that tools/analysis/replays.h describes. A node is known by its kernel's name. */
+static void overwrite_end(const char *name, uint64_t end)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t i = pending_count; i--;) {
+        CUpti_ActivityKernel9 *kernel = &pending[i].kernel;
+        if (pending[i].kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->graphId == graph &&
+            kernel->name == name) {
+            kernel->end = end;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 void standin_kernel(uint32_t correlation, const char *name, uint64_t start, uint64_t end,
                     uint32_t stream, uint32_t device, int blocks, int shared)
 {
     if (kernels_lost)
         return;
+    if (graph && !kind_on[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL])
+        overwrite_end(kept(name), end);
     emit((union record){.kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, TIMED, .deviceId = device,
                                    .name = name ? kept(name) : NULL, .gridX = blocks, 1, 1,
                                    .blockX = 256, 1, 1, .registersPerThread = 32,
-                                   .dynamicSharedMemory = shared}},
+                                   .dynamicSharedMemory = shared, .graphId = graph}},
          false);
 }
 

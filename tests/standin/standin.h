@@ -35,6 +35,9 @@ int standin_callbacks(void);
 
 void standin_correlate_from(uint32_t id);
 
+/* This thread's kernels are from now on nodes of that graph, or of none for 0. */
+void standin_set_graph(uint32_t id);
+
 void standin_kernel(uint32_t correlation, const char *name, uint64_t start, uint64_t end,
                     uint32_t stream, uint32_t device, int blocks, int shared);
 

@@ -1,6 +1,8 @@
 /* Kernels, copies and fills: what each stream did, and the split of each device's time. */
 #include "analysis/pass.h"
 
+#include "analysis/replays.h"
+
 enum { MAX_STREAMS = 8192 };
 
 /* Up to this size the driver sends a copy along with its commands, and its cost is all overhead. */
@@ -165,7 +167,8 @@ static uint64_t reach(struct gp_pass *pass, struct gp_device_state *device, uint
     account_busy_until(pass, device, start);
     if (device->cursor < start) {
         bool lost = (launch ? launch->in_pause : gp_is_paused(pass, start)) ||
-                    (!seen->kernel && gp_pauses_await_kernels(pass, capture));
+                    (!seen->kernel && gp_pauses_await_kernels(pass, capture)) ||
+                    device->cursor < device->blind_until;
         GP_EACH (hole, pass->walk.process->holes)
             lost |= gp_overlap(device->cursor, start, hole->from, hole->to) > 0;
         struct gp_place *place = launch && launch->place ? launch->place
@@ -217,6 +220,19 @@ static void show(struct gp_pass *pass, struct gp_seen_operation seen,
     pass->observer.operation(pass->observer.context, &seen);
 }
 
+/* It still ran, so no sample that it shares may go to another kernel. */
+static void leave_out(struct gp_pass *pass, const struct gp_operation *operation, bool for_its_end)
+{
+    const struct gp_stream *key =
+        gp_catalog_get(pass->analysis->catalog, GP_KIND_stream, operation->stream);
+    struct gp_device_state *device = gp_device_state(pass, key->device);
+    note_running(device, (struct gp_running){operation->start, operation->end});
+    if (for_its_end) {
+        pass->analysis->trust.without_end++;
+        device->blind_until = GP_MAX(device->blind_until, operation->end);
+    }
+}
+
 void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind,
                           const struct gp_operation *operation)
 {
@@ -228,13 +244,10 @@ void gp_devices_operation(struct gp_pass *pass, enum gp_kind kind,
              end = GP_MIN(operation->end, analysis->to);
     bool wanted = (start < end || gp_is_selected(pass, operation->start)) &&
                   (!analysis->options.range || (launch && launch->selection));
-    struct gp_stream_use *stream = wanted ? stream_of(pass, operation->stream) : NULL;
+    bool spoilt = kind != GP_KIND_fill && gp_replays_spoil(pass->walk.process, operation);
+    struct gp_stream_use *stream = wanted && !spoilt ? stream_of(pass, operation->stream) : NULL;
     if (!stream) {
-        /* It still ran, so no sample that it shares may go to another kernel. */
-        const struct gp_stream *key =
-            gp_catalog_get(analysis->catalog, GP_KIND_stream, operation->stream);
-        note_running(gp_device_state(pass, key->device),
-                     (struct gp_running){operation->start, operation->end});
+        leave_out(pass, operation, wanted && spoilt);
         return;
     }
 

@@ -22,6 +22,7 @@ static void fold_trust(struct gp_trust *trust, const struct gp_trust *part,
     trust->unended_ranges += part->unended_ranges;
     trust->without_launch += part->without_launch;
     trust->without_kernel += part->without_kernel;
+    trust->without_end += part->without_end;
     trust->past_limits += part->past_limits;
     trust->events += part->events;
     trust->paused_ns += process->paused_ns;

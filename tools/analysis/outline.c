@@ -1,6 +1,7 @@
 #include "analysis/outline.h"
 
 #include "analysis/reading.h"
+#include "analysis/replays.h"
 #include "analysis/rhythm.h"
 #include "analysis/survey.h"
 #include "base/names.h"
@@ -28,7 +29,7 @@ struct outline {
     GP_LIST(uint8_t) roles; /* by shape */
     struct gp_stall stall;
     uint64_t captured_since;
-    bool longest_has_kernels;
+    bool longest_has_kernels, has_graphs;
 };
 
 /* Sets the row with this record's key in `list`, a GP_LIST of the kind's struct. */
@@ -133,6 +134,7 @@ static void take_kernel(struct outline *outline, const struct gp_kernel *kernel)
     const struct gp_shape *shape = gp_catalog_get(catalog, GP_KIND_shape, kernel->shape);
     const struct gp_stream *stream = gp_catalog_get(catalog, GP_KIND_stream, kernel->stream);
     outline->process->last_kernel = kernel->start;
+    outline->has_graphs |= kernel->graph != 0;
     note_local_total(outline->process, shape->local_total, kernel->start);
     if (gp_selects_stream(&outline->analysis->options, stream))
         gp_rhythm_kernel(outline->rhythm, kernel, shape);
@@ -228,7 +230,8 @@ bool gp_outline_process(const struct gp_analysis *analysis, struct gp_process *p
     if (process->pauses)
         note_capture(&outline, GP_MIN(process->end, to));
     gp_rhythm_conclude(outline.rhythm, process);
-    return ok;
+    return ok && (!process->pauses || !outline.has_graphs ||
+                  gp_replays_find(process, analysis->catalog, from, to));
 }
 
 void gp_outline_move(struct gp_process *process)

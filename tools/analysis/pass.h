@@ -73,6 +73,7 @@ struct gp_running {
 struct gp_device_state {
     struct gp_device_use *use;
     uint64_t cursor, until[GP_FIRST_IDLE]; /* time is accounted for up to the cursor */
+    uint64_t blind_until; /* an operation whose end is not known may run until then */
     uint32_t selection, capture;
     struct gp_stream_use *last_stream;
     enum gp_cost copy_cost; /* what the running copy is charged to, or 0 */

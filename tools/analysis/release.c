@@ -31,15 +31,11 @@ void gp_process_release(struct gp_process *process)
     GP_EACH (kernel, process->incident.unfinished)
         free(kernel->name);
     gp_track_free(&process->paused);
-    void *lists[] = {process->devices.items,
-                     process->threads.items,
-                     process->meta.items,
-                     process->notices.items,
-                     process->names.items,
-                     process->contexts.items,
-                     process->holes.items,
-                     process->local_totals.items,
-                     process->incident.unfinished.items,
+    void *lists[] = {process->devices.items,       process->threads.items,
+                     process->meta.items,          process->notices.items,
+                     process->names.items,         process->contexts.items,
+                     process->holes.items,         process->last_replays.items,
+                     process->local_totals.items,  process->incident.unfinished.items,
                      process->incident.waits.items};
     for (size_t i = 0; i < GP_COUNT(lists); i++)
         free(lists[i]);

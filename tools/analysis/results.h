@@ -255,6 +255,13 @@ struct gp_clock {
     uint64_t uncertainty_ns;
 };
 
+/* A graph's last traced replay before capture stopped. */
+struct gp_last_replay {
+    uint64_t correlation;
+    uint64_t first, last; /* the starts of its operations */
+    uint64_t stop;
+};
+
 struct gp_process {
     struct gp_input *input;
     struct gp_clock clock;
@@ -272,6 +279,7 @@ struct gp_process {
     uint64_t paused_ns, pauses;     /* while capture was off */
     struct gp_hole longest_capture; /* if it ever was; by preference one with kernels */
     struct gp_track paused;
+    GP_LIST(struct gp_last_replay) last_replays; /* on its own clock */
     uint64_t steady_from, steady_to;
     bool repeats; /* if not, the steady state is simply the whole run */
     enum gp_step_source step_source;
@@ -459,7 +467,8 @@ struct gp_trust {
     uint64_t paused_ns; /* summed over the processes */
     uint64_t by_cupti, in_queue, in_tables, on_disk, dropped;
     uint64_t untimed, overwritten_ns, damaged_frames, clock_steps;
-    uint64_t unmatched_pops, unended_ranges, without_launch, without_kernel, past_limits;
+    uint64_t unmatched_pops, unended_ranges, past_limits;
+    uint64_t without_launch, without_kernel, without_end;
     uint64_t events, bytes;
 };
 

@@ -103,6 +103,10 @@ static char *explain_no_operations(const struct gp_analysis *analysis)
     }
     if (gp_options_narrow(&analysis->options))
         return gp_format("No GPU operation lies in what is selected.");
+    if (analysis->trust.without_end)
+        return gp_format(
+            "Capture stopped before the graphs that it saw had finished, so their times "
+            "are lost. Synchronise before stopping it, or capture more replays.");
     if (launches || analysis->trust.untimed)
         return gp_format(
             "Work was launched, but no timed operation was recorded, so nothing is known of the "

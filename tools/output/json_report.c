@@ -21,8 +21,8 @@ static void put_trust(const struct gp_json_writer *w)
 #define PUT(field) gp_json_whole(json, #field, trust->field)
     PUT(dropped), PUT(untimed), PUT(overwritten_ns), PUT(damaged_frames), PUT(clock_steps),
         PUT(unmatched_pops);
-    PUT(unended_ranges), PUT(without_launch), PUT(without_kernel), PUT(past_limits), PUT(paused_ns),
-        PUT(events), PUT(bytes);
+    PUT(unended_ranges), PUT(without_launch), PUT(without_kernel), PUT(without_end),
+        PUT(past_limits), PUT(paused_ns), PUT(events), PUT(bytes);
     gp_json_object(json, "dropped_where");
     PUT(by_cupti), PUT(in_queue), PUT(in_tables), PUT(on_disk);
 #undef PUT

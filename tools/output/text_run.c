@@ -12,7 +12,7 @@ void gp_print_trust(const struct gp_report *report)
     char *text = gp_format("%s events", GP_NUMBER(trust->events));
     if (!gp_process_is_imported(analysis, analysis->processes.items[0]) && trust->clean_end &&
         !trust->dropped && !trust->damaged_frames && !trust->overwritten_ns &&
-        !trust->without_kernel)
+        !trust->without_kernel && !trust->without_end)
         gp_append(&text, ", none lost, %s",
                   trust->snapshot ? "a snapshot of a running job" : "clean end");
     if (analysis->measured_ns)

@@ -41,6 +41,9 @@ static void add_losses(gp_caveats *caveats, const struct gp_trust *trust, bool i
     add_count(caveats, "Operations with no launch on record", trust->without_launch, "");
     add_count(caveats, "Launches in windows that have no kernel", trust->without_kernel,
               "; CUPTI lost them, unless they were captured into a graph");
+    add_count(
+        caveats, "Graph operations with no sure end", trust->without_end,
+        ", left out of every figure; they are of a graph's last replay before capture stopped");
     add_count(caveats, "Names past the reader's limits", trust->past_limits,
               ", counted in one row");
 }
