@@ -34,9 +34,10 @@ static void add_occupancy_advice(const struct gp_kernel_row *row, char **text)
     struct gp_occupancy_change change;
     if (row->flags & GP_FEW_BLOCKS)
         gp_append(text,
-                  " It has %s blocks where %s would fit: launch more, or run others beside it on "
+                  " It has %s block%s where %s would fit: launch more, or run others beside it on "
                   "more streams.",
-                  GP_NUMBER(gp_shape_blocks(&row->shape)), GP_NUMBER(row->occupancy.resident));
+                  GP_NUMBER(gp_shape_blocks(&row->shape)),
+                  gp_shape_blocks(&row->shape) == 1 ? "" : "s", GP_NUMBER(row->occupancy.resident));
     if (row->flags & GP_SMALL_BLOCKS)
         gp_append(text, " Use blocks of 128 or 256 threads, not %" PRIu64 ".",
                   gp_shape_threads(&row->shape));
