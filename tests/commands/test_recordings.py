@@ -21,7 +21,7 @@ def test_every_recording_has_its_answers():
         assert spec_reader.totals_of(RECORDINGS / name) == EXPECTED[name]
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - {"graph_stop.zst"}))
 def test_a_recording_opens_whole_and_its_time_adds_up(shell, name):
     report = shell.report(RECORDINGS / name)
     (device,) = report["devices"]
@@ -192,6 +192,28 @@ def test_a_hang_and_a_fault(shell):
     assert hang["incidents"][0]["threads"][0]["call"] == "cudaDeviceSynchronize"
     (incident,) = fault["incidents"]
     assert (incident["error"], incident["unfinished"][0]["name"]) == (700, "stray")
+
+
+def test_exactly_the_kernels_whose_ends_cupti_overwrote_are_left_out(shell):
+    report, raw = shell.report(RECORDINGS / "graph_stop.zst"), EXPECTED["graph_stop.zst"]
+    overwritten = [
+        row["end"] - row["start"]
+        for row in spec_reader.read(RECORDINGS / "graph_stop.zst")["kernel"]
+        if row["graph"] and row["end"] - row["start"] > 20_000
+    ]
+    assert report["trust"]["without_end"] == len(overwritten) == 200
+    assert sum(row["count"] for row in report["kernels"]) == raw["kernels"] - 200
+    assert sum(row["total_ns"] for row in report["kernels"]) == raw["kernel_ns"] - sum(overwritten)
+    assert sum(row["count"] for row in report["calls"]) == raw["calls"]
+    (device,) = report["devices"]
+    assert sum(device["split_ns"].values()) == device["span_ns"] == raw["span_ns"]
+
+
+def test_every_window_of_always_on_has_its_kernels(shell):
+    report = shell.report(RECORDINGS / "windows.zst")
+    launches = by_name(report["calls"])["cudaLaunchKernel"]["count"]
+    assert report["kernels"][0]["count"] == pytest.approx(launches, abs=10)
+    assert report["trust"]["without_kernel"] == 0 and report["findings"][0]["id"] == "launch-bound"
 
 
 def test_always_on_gives_the_verdict_and_shows_a_window_that_has_work(shell):
