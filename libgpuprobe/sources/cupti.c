@@ -7,6 +7,7 @@
 #include <glob.h>
 #include <limits.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -173,9 +174,8 @@ bool gp_cupti_vital(CUptiResult result, const char *step)
 
 void gp_cupti_partial(CUptiResult result, const char *what)
 {
-    static bool told;
-    if (result && !told)
+    static atomic_bool told;
+    if (result && !atomic_exchange(&told, true))
         gp_post_notice("partial", true, "%s are missing from the trace: CUPTI answered %s.", what,
                        gp_cupti_error(result));
-    told |= result != CUPTI_SUCCESS;
 }

@@ -13,7 +13,13 @@ from programs import BUILD
 from shell import RECORDINGS
 
 SECONDS = os.environ.get("FUZZ_SECONDS")
-SMALL = ["out_of_memory.py.zst", "allocate_in_loop.cu.zst", "slow_loader.py.zst", "graph.zst"]
+SMALL = [
+    "out_of_memory.py.zst",
+    "allocate_in_loop.cu.zst",
+    "slow_loader.py.zst",
+    "graph.zst",
+    "graph_stop.zst",
+]
 EVENTFUL = """
 gpu = Gpu()
 gpu.memory(gpu.now(), 4096, 1 << 20)
