@@ -60,7 +60,7 @@ static void keep_to_plan(uint64_t now)
     }
     /* A duration runs from whatever started the capture. */
     if (gp_settings.duration && plan.finish == NEVER && !gp_paused())
-        plan.finish = now + gp_settings.duration;
+        plan.finish = gp_now() + gp_settings.duration;
     else if (gp_paused() && plan.start == NEVER)
         plan.finish = NEVER;
 }
