@@ -63,8 +63,8 @@ $(VENV)/pytest:
 
 test: $(VENV)/pytest
 	$(MAKE) test-programs wheel $(T)/ranks $(T)/libthrows.so $(BUILD)/bench/generate fuzzers
-	$(MAKE) test-programs BUILD=$(BUILD)/asan CFLAGS='-O1 -g -fsanitize=address,undefined'
-	$(MAKE) test-programs BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
+	$(MAKE) test-programs BUILD=$(BUILD)/asan CFLAGS='-Og -g1 -fsanitize=address,undefined'
+	$(MAKE) test-programs BUILD=$(BUILD)/tsan CFLAGS='-Og -g1 -fsanitize=thread'
 	PATH="$(abspath .deps/prometheus/usr/bin):$$PATH" GPUPROBE_BUILD=$(abspath $(BUILD)) \
 		$(VENV)/pytest -n 3 --dist worksteal tests/commands $(ARGS)
 
