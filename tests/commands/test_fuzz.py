@@ -3,16 +3,18 @@
 import json
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 
 import pytest
 import spec_reader
 from foreign import Export, document, training
-from programs import BUILD
+from programs import BUILD, ROOT
 from shell import RECORDINGS
 
 SECONDS = os.environ.get("FUZZ_SECONDS")
+FOUND = ROOT / "tests" / "fuzz" / "found"
 SMALL = [
     "out_of_memory.py.zst",
     "allocate_in_loop.cu.zst",
@@ -90,6 +92,8 @@ def test_fuzzing_finds_nothing(shell, parser):
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds(shell)):
         (corpus / f"seed{number}").write_bytes(seed)
+    for found in FOUND.glob(f"{parser}-*"):
+        shutil.copy(found, corpus)
     length = [f"-max_total_time={SECONDS}"] if SECONDS else ["-runs=400", "-seed=1"]
     limits = ["-timeout=30", "-rss_limit_mb=2000", "-malloc_limit_mb=512", "-close_fd_mask=2"]
     done = subprocess.run(

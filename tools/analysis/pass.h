@@ -44,6 +44,7 @@ struct gp_live_range {
     bool pushed;
     bool selected, counted; /* it is the one that --range names; it is that or lies inside it */
     uint64_t name;
+    bool shown; /* the observer saw it open, and so must see it close */
 };
 
 struct gp_host_thread {

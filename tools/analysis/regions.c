@@ -88,8 +88,9 @@ static void cover_all(struct gp_pass *pass, struct gp_region *region, uint64_t t
     cover(&pass->walk.in_regions, time, opens);
 }
 
+/* Shows a range as it opens, and then as it closes. */
 static void show(struct gp_pass *pass, const struct gp_host_thread *thread,
-                 const struct gp_live_range *range, uint64_t end)
+                 struct gp_live_range *range, uint64_t end)
 {
     struct gp_seen_range seen = {thread->use,
                                  gp_tree_finished(pass, range->region),
@@ -100,7 +101,8 @@ static void show(struct gp_pass *pass, const struct gp_host_thread *thread,
                                  range->pushed,
                                  range->name};
     void (*tell)(void *, const struct gp_seen_range *) =
-        end ? pass->observer.range_closed : pass->observer.range_opened;
+        range->shown ? pass->observer.range_closed : pass->observer.range_opened;
+    range->shown = true;
     if (tell)
         tell(pass->observer.context, &seen);
 }
@@ -111,7 +113,7 @@ static void show_earlier(struct gp_pass *pass)
     pass->walk.showing = true;
     GP_EACH (thread, pass->walk.threads_in_ranges)
         GP_EACH (range, (*thread)->ranges)
-            if (range->counted)
+            if (range->counted && within_view(pass, range->start) < pass->analysis->to)
                 show(pass, *thread, range, 0);
 }
 
@@ -147,12 +149,12 @@ static void close_range(struct gp_pass *pass, struct gp_host_thread *thread, siz
         cover_all(pass, range.region, time, false);
     if (range.counted && from <= to && from < pass->analysis->to) {
         count_range(pass, range.region, from, to);
-        if (walk->showing)
-            show(pass, thread, &range, to);
         range.region->open += !ended;
         pass->analysis->trust.unended_ranges += !ended;
         thread->use->ranges++;
     }
+    if (range.shown)
+        show(pass, thread, &range, GP_MAX(from, to));
     if (thread->ranges.count)
         return;
     GP_EACH (other, walk->threads_in_ranges)
@@ -238,8 +240,8 @@ static void open_range(struct gp_pass *pass, struct gp_host_thread *thread,
     walk->open_ranges++;
     if (counted)
         cover_all(pass, region, event->time, true);
-    if (counted && walk->showing && event->time < pass->analysis->to)
-        show(pass, thread, &range, 0);
+    if (counted && walk->showing && within_view(pass, event->time) < pass->analysis->to)
+        show(pass, thread, innermost(thread), 0);
 
     const struct gp_process *process = walk->process;
     if (process->step_source == GP_STEPS_BY_RANGE && facts->step_key == process->step_key &&
