@@ -107,14 +107,20 @@ static void show(struct gp_pass *pass, const struct gp_host_thread *thread,
         tell(pass->observer.context, &seen);
 }
 
+static void show_opening(struct gp_pass *pass, const struct gp_host_thread *thread,
+                         struct gp_live_range *range)
+{
+    if (range->counted && within_view(pass, range->start) < pass->analysis->to)
+        show(pass, thread, range, 0);
+}
+
 /* Those that open before the selected time are shown once they are known to reach into it. */
 static void show_earlier(struct gp_pass *pass)
 {
     pass->walk.showing = true;
     GP_EACH (thread, pass->walk.threads_in_ranges)
         GP_EACH (range, (*thread)->ranges)
-            if (range->counted && within_view(pass, range->start) < pass->analysis->to)
-                show(pass, *thread, range, 0);
+            show_opening(pass, *thread, range);
 }
 
 static void count_range(struct gp_pass *pass, struct gp_region *region, uint64_t from, uint64_t to)
@@ -240,8 +246,8 @@ static void open_range(struct gp_pass *pass, struct gp_host_thread *thread,
     walk->open_ranges++;
     if (counted)
         cover_all(pass, region, event->time, true);
-    if (counted && walk->showing && within_view(pass, event->time) < pass->analysis->to)
-        show(pass, thread, innermost(thread), 0);
+    if (walk->showing)
+        show_opening(pass, thread, innermost(thread));
 
     const struct gp_process *process = walk->process;
     if (process->step_source == GP_STEPS_BY_RANGE && facts->step_key == process->step_key &&
