@@ -22,7 +22,7 @@ TOOL_LIBS := -pthread -lzstd -lyajl -lz -lsqlite3 -ldw -liberty -ldl -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIB_OBJECTS := $(call objects,libgpuprobe/*.c libgpuprobe/*/*.c libgpuprobe/*/*/*.c)
-TOOL_OBJECTS := $(call objects,tools/*/*.c tools/*/*/*.c)
+TOOL_OBJECTS := $(call objects,tools/*/*.c tools/*/*/*.c tools/*/*/*/*.c)
 LIBRARY := $(BUILD)/lib/libgpuprobe.so
 TOOL := $(BUILD)/bin/gpuprobe
 PYTHON_PACKAGE := $(patsubst share/%,$(BUILD)/share/gpuprobe/%,$(wildcard \

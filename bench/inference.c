@@ -2,9 +2,9 @@
  * measured, it asks what would have been said without the samples.
  *
  *     inference TRACE... */
-#include "analysis/inference.h"
+#include "analysis/kernels/inference.h"
 #include "analysis/analysis.h"
-#include "input/files.h"
+#include "input/files/files.h"
 
 #include <stdio.h>
 

@@ -3,9 +3,9 @@
  *
  *     pooling TRACE... */
 #include "analysis/analysis.h"
-#include "analysis/bounds.h"
+#include "analysis/kernels/bounds.h"
 #include "analyzers/analyzer.h"
-#include "input/files.h"
+#include "input/files/files.h"
 
 #include <math.h>
 #include <stdio.h>

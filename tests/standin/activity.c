@@ -128,7 +128,7 @@ void standin_set_graph(uint32_t id)
     graph = id;
 }
 
-/* The fault that tools/analysis/replays.h describes. A node is known by its kernel's name. */
+/* The fault that tools/prescan/cut_replays.h describes. A node is known by its kernel's name. */
 static void overwrite_end(const char *name, uint64_t end)
 {
     pthread_mutex_lock(&lock);

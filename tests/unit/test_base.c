@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "analysis/bounds.h"
-#include "base/names.h"
+#include "analysis/kernels/bounds.h"
+#include "base/names/names.h"
 #include "base/text.h"
 
 #include <locale.h>

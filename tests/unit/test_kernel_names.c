@@ -1,8 +1,8 @@
 #include "unit.h"
 
-#include "base/kernel_families.h"
 #include "base/memory.h"
-#include "base/names.h"
+#include "base/names/kernel_families.h"
+#include "base/names/names.h"
 
 #define ATEN(functor) ("void at::native::vectorized_elementwise_kernel<4, " functor " >(int)")
 #define MULTI_TENSOR(functor) \

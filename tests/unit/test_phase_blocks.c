@@ -1,8 +1,8 @@
 /* A run of more kernels than the detector holds at once. */
 #include "unit.h"
 
+#include "prescan/loops/hints.h"
 #include "prescan/phases/detection.h"
-#include "prescan/phases/hints.h"
 
 enum { KERNEL_NS = 1000, STEP = 7, EVALUATION = 5, STEPS_IN_AN_EPOCH = 9000, BATCHES = 600 };
 enum { EPOCHS = 25, THREAD = 1 };

@@ -1,7 +1,7 @@
 /* The index of substrings, against a plain search. */
 #include "unit.h"
 
-#include "base/substrings.h"
+#include "base/containers/substrings.h"
 
 #include <stdbool.h>
 

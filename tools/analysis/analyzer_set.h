@@ -2,7 +2,7 @@
 #ifndef GP_ANALYZER_SET_H
 #define GP_ANALYZER_SET_H
 
-#include "tables/table.h"
+#include "tables/types/table.h"
 
 struct gp_analyzer_set;
 

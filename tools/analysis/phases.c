@@ -1,6 +1,6 @@
 #include "analysis/phases.h"
 
-#include "model/numbering.h"
+#include "model/host/numbering.h"
 
 static size_t add_up_splits(struct gp_analysis *analysis, struct gp_phase_row *rows)
 {

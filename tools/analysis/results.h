@@ -3,7 +3,7 @@
 #ifndef GP_RESULTS_H
 #define GP_RESULTS_H
 
-#include "base/pool.h"
+#include "base/containers/pool.h"
 #include "model/model.h"
 #include "simulator/simulator.h"
 #include "tables/costs.h"

@@ -7,8 +7,8 @@
 #ifndef GP_ANALYZER_H
 #define GP_ANALYZER_H
 
-#include "base/indexed.h"
-#include "tables/terms.h"
+#include "base/containers/indexed.h"
+#include "tables/types/terms.h"
 
 struct gp_analyzer {
     uint64_t events; /* the kinds that it takes, a GP_ON() each */

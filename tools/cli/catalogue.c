@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/destination.h"
-#include "input/formats.h"
+#include "input/files/formats.h"
 #include "output/html/index.h"
 #include "output/report.h"
 #include "prescan/runs.h"

@@ -3,7 +3,7 @@
 #define GP_COMMANDS_H
 
 #include "base/table.h"
-#include "input/files.h"
+#include "input/files/files.h"
 
 int gp_command_dump(int argc, char **argv);
 int gp_command_diff(int argc, char **argv);

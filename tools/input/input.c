@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "input/formats.h"
+#include "input/files/formats.h"
+#include "input/files/mistakes.h"
 #include "input/kineto/kineto.h"
-#include "input/mistakes.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #define GP_READER_H
 
 #include "input/catalog.h"
-#include "input/slow_mark.h"
+#include "input/ring/slow_mark.h"
 
 #include <gpuprobe/format.h>
 

@@ -1,7 +1,7 @@
 #include "model/call_sites.h"
 
-#include "base/names.h"
-#include "base/symbols.h"
+#include "base/names/names.h"
+#include "base/names/symbols.h"
 #include "base/text.h"
 
 #include <inttypes.h>

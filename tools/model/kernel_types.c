@@ -1,7 +1,7 @@
 #include "model/kernel_types.h"
 
-#include "base/kernel_traits.h"
-#include "base/names.h"
+#include "base/names/kernel_traits.h"
+#include "base/names/names.h"
 
 #include <pthread.h>
 

@@ -3,7 +3,7 @@
 #ifndef GP_KERNEL_TYPES_H
 #define GP_KERNEL_TYPES_H
 
-#include "base/kernel_families.h"
+#include "base/names/kernel_families.h"
 #include "model/ids.h"
 #include "prescan/job.h"
 
@@ -16,7 +16,7 @@ struct gp_kernel_type {
     bool communicates;
     bool stands_for_many; /* launch shapes that were new once there were too many */
     enum gp_family family;
-    unsigned traits; /* of base/kernel_traits.h */
+    unsigned traits; /* of base/names/kernel_traits.h */
     UT_hash_handle hh;
 };
 

@@ -1,7 +1,7 @@
 #include "model/stalls.h"
 
 #include "model/captures.h"
-#include "model/gpu_time.h"
+#include "model/gpu/gpu_time.h"
 
 /* The records of a job that is at work are never further behind than this. */
 #define RECORDS_LAG (500 * GP_MS)

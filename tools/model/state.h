@@ -5,7 +5,7 @@
 
 #include "hardware/calibration.h"
 #include "model/events.h"
-#include "model/numbering.h"
+#include "model/host/numbering.h"
 
 /* Launches are remembered by the low bits of their correlation id. */
 #define GP_LAUNCH_SLOTS GP_MAX_PENDING_CALLS

@@ -1,6 +1,6 @@
 #include "output/what_if.h"
 
-#include "rules/advice.h"
+#include "rules/kernels/advice.h"
 
 #include <inttypes.h>
 #include <math.h>

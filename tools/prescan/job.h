@@ -7,7 +7,7 @@
 #define GP_JOB_H
 
 #include "base/units.h"
-#include "input/files.h"
+#include "input/files/files.h"
 #include "prescan/communication/parts.h"
 #include "prescan/options.h"
 #include "prescan/phase_kinds.h"

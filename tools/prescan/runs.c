@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "input/description.h"
-#include "input/import.h"
+#include "input/import/import.h"
 
 /* Other profilers record a short window of each rank, and those need not meet. */
 #define IMPORTS_APART (60 * GP_SECOND)

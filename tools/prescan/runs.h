@@ -2,7 +2,7 @@
 #ifndef GP_RUNS_H
 #define GP_RUNS_H
 
-#include "input/files.h"
+#include "input/files/files.h"
 
 typedef GP_LIST(gp_inputs) gp_runs;
 

@@ -1,8 +1,8 @@
 #include "rules/finding.h"
 
 #include "analysis/overhead.h"
-#include "rules/blind_spots.h"
-#include "rules/verdict.h"
+#include "rules/verdict/blind_spots.h"
+#include "rules/verdict/verdict.h"
 
 #include <stdio.h>
 

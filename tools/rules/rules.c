@@ -2,14 +2,14 @@
 
 #include "analysis/analysis.h"
 #include "analysis/phases.h"
-#include "rules/advice.h"
-#include "rules/caveats.h"
 #include "rules/finding.h"
-#include "rules/phase_verdicts.h"
+#include "rules/kernels/advice.h"
+#include "rules/kernels/stall_notes.h"
 #include "rules/plan/plan.h"
-#include "rules/stall_notes.h"
-#include "rules/verdict.h"
-#include "rules/without_findings.h"
+#include "rules/verdict/caveats.h"
+#include "rules/verdict/phase_verdicts.h"
+#include "rules/verdict/verdict.h"
+#include "rules/verdict/without_findings.h"
 
 /* Gives the finding the stack that has most of its cost, and names where that calls CUDA. */
 static void follow_into_library(struct gp_analysis *analysis, struct gp_finding *finding)

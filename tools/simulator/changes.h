@@ -2,7 +2,7 @@
 #ifndef GP_SIMULATOR_CHANGES_H
 #define GP_SIMULATOR_CHANGES_H
 
-#include "simulator/graph.h"
+#include "simulator/tasks/graph.h"
 #include "tables/step_changes.h"
 
 struct gp_timings {

@@ -1,6 +1,6 @@
 #include "simulator/simulator.h"
 
-#include "simulator/step_choice.h"
+#include "simulator/sampling/step_choice.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #ifndef GP_SIMULATOR_H
 #define GP_SIMULATOR_H
 
-#include "simulator/collector.h"
+#include "simulator/sampling/collector.h"
 #include "simulator/schedule.h"
 #include "simulator/timings.h"
 

@@ -4,7 +4,7 @@
 #define GP_TABLES_COLLECTIVES_H
 
 #include "prescan/communication/collectives.h"
-#include "tables/terms.h"
+#include "tables/types/terms.h"
 
 enum gp_late_cause {
     GP_LATE_UNEXPLAINED,

@@ -3,8 +3,8 @@
 #ifndef GP_TABLES_COSTS_H
 #define GP_TABLES_COSTS_H
 
-#include "base/indexed.h"
-#include "tables/terms.h"
+#include "base/containers/indexed.h"
+#include "tables/types/terms.h"
 
 /* Up to this size the driver sends a copy along with its commands, and its cost is all overhead. */
 enum { GP_TINY_COPY = 64 << 10 };

@@ -2,7 +2,7 @@
 #ifndef GP_TABLES_INCIDENTS_H
 #define GP_TABLES_INCIDENTS_H
 
-#include "tables/terms.h"
+#include "tables/types/terms.h"
 
 enum gp_incident_kind { GP_NO_INCIDENT, GP_LONG_KERNEL, GP_HANG, GP_FAULT };
 static const char *const gp_incident_kind_names[] = {NULL, "long-kernel", "hang", "fault"};

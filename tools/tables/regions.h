@@ -2,7 +2,7 @@
 #ifndef GP_TABLES_REGIONS_H
 #define GP_TABLES_REGIONS_H
 
-#include "tables/terms.h"
+#include "tables/types/terms.h"
 
 gp_column_lister gp_list_by_rank, gp_list_trend;
 

@@ -2,7 +2,7 @@
 #ifndef GP_TABLES_RUN_H
 #define GP_TABLES_RUN_H
 
-#include "tables/terms.h"
+#include "tables/types/terms.h"
 
 struct gp_run_label {
     const char *key, *value;

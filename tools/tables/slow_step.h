@@ -2,7 +2,7 @@
 #ifndef GP_TABLES_SLOW_STEP_H
 #define GP_TABLES_SLOW_STEP_H
 
-#include "tables/terms.h"
+#include "tables/types/terms.h"
 
 /* clang-format off */
 #define GP_KEPT_STEP(C, V, I)                                                                  \

@@ -3,7 +3,7 @@
 #ifndef GP_TABLES_SOURCES_H
 #define GP_TABLES_SOURCES_H
 
-#include "tables/kernels.h"
+#include "tables/kernels/kernels.h"
 
 static const char *const gp_pass_names[GP_PASSES] = {"other", "forward", "backward", "optimizer"};
 

@@ -2,7 +2,7 @@
 #ifndef GP_TABLES_STEPS_H
 #define GP_TABLES_STEPS_H
 
-#include "tables/kernels.h"
+#include "tables/kernels/kernels.h"
 
 static const char *const gp_step_source_names[] = {NULL, "range", "kernel"};
 

@@ -2,7 +2,7 @@
 #ifndef GP_TABLES_TENSORS_H
 #define GP_TABLES_TENSORS_H
 
-#include "tables/terms.h"
+#include "tables/types/terms.h"
 
 static const char *const gp_tensor_kind_names[GP_TENSOR_KINDS] = {
     "weights", "gradients", "optimizer_state", "activations", "other"};

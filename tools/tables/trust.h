@@ -2,7 +2,7 @@
 #ifndef GP_TABLES_TRUST_H
 #define GP_TABLES_TRUST_H
 
-#include "tables/terms.h"
+#include "tables/types/terms.h"
 
 static const char *const gp_loss_cause_names[] = {"queue_full", "buffers_full", "cupti_dropped",
                                                   "cupti_failed"};

@@ -4,7 +4,7 @@
 #define GP_LANES_H
 
 #include "tables/incidents.h"
-#include "tables/kernels.h"
+#include "tables/kernels/kernels.h"
 
 /* From GP_LANE_sm on, a span's `amount` is a level that holds for its time: thousandths of the
  * peak, milliwatts, megahertz or bytes. First come the counter samples, then NVML's readings of the

@@ -2,7 +2,7 @@
 #include "rig.h"
 
 #include "tables/devices.h"
-#include "tables/kernels.h"
+#include "tables/kernels/kernels.h"
 
 static void kernels_have_a_row_for_each_shape_and_the_longest_first(void **state)
 {

@@ -1,6 +1,6 @@
 #include "analysis/roofline/known_kernels.h"
 
-#include "base/kernel_traits.h"
+#include "base/names/kernel_traits.h"
 #include "hardware/calibration.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 #ifndef GP_ROOFLINE_KNOWN_KERNELS_H
 #define GP_ROOFLINE_KNOWN_KERNELS_H
 
-#include "tables/kernels.h"
+#include "tables/kernels/kernels.h"
 
 /* A number for gp_known_kernel_bound(), or 0. The name is a demangled one. */
 unsigned gp_known_kernel_named(const char *name);

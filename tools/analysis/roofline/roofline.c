@@ -1,8 +1,8 @@
 #include "analysis/roofline/roofline.h"
 
-#include "analysis/bounds.h"
+#include "analysis/kernels/bounds.h"
 #include "analysis/roofline/work.h"
-#include "base/kernel_traits.h"
+#include "base/names/kernel_traits.h"
 #include "hardware/calibration.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "analysis/slow_step/differences.h"
 
-#include "base/names.h"
+#include "base/names/names.h"
 
 enum subject { KERNEL, COPY, IDLE, RANGE, FUNCTION };
 

@@ -2,7 +2,7 @@
 #ifndef GP_ANALYSIS_SOURCE_CHANGES_H
 #define GP_ANALYSIS_SOURCE_CHANGES_H
 
-#include "analysis/change.h"
+#include "analysis/comparison/change.h"
 #include "analysis/results.h"
 
 /* Lines and shapes are what a fix changes, so an operator is known by its name and pass alone. */

@@ -1,7 +1,7 @@
 #include "analysis/sources/host_functions.h"
 
 #include "analysis/sources/order.h"
-#include "model/host_activity.h"
+#include "model/host/host_activity.h"
 
 #include <math.h>
 

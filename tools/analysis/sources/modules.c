@@ -1,8 +1,8 @@
 #include "analysis/sources/modules.h"
 
 #include "analysis/sources/order.h"
+#include "base/containers/tree_order.h"
 #include "base/text.h"
-#include "base/tree_order.h"
 
 typedef GP_INDEXED(struct gp_module_row) modules;
 

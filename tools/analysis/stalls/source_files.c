@@ -1,6 +1,6 @@
 #include "analysis/stalls/source_files.h"
 
-#include "base/names.h"
+#include "base/names/names.h"
 #include "base/text.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 /* Each kernel's time and launches. */
 #include "analyzers/analyzer.h"
-#include "tables/kernels.h"
+#include "tables/kernels/kernels.h"
 
 struct kernels {
     const struct gp_job *job;

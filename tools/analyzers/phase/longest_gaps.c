@@ -1,6 +1,6 @@
 /* The longest gaps, each with its main cause and the call in its longest piece. */
 #include "analyzers/analyzer.h"
-#include "base/top_list.h"
+#include "base/containers/top_list.h"
 #include "tables/costs.h"
 
 enum { LONGEST = 10 };

@@ -1,7 +1,7 @@
 /* Step times, and what was different in the slowest steps. */
 #include "tables/steps.h"
 #include "analyzers/analyzer.h"
-#include "base/top_list.h"
+#include "base/containers/top_list.h"
 
 enum { SLOWEST = 5 };
 

@@ -1,6 +1,6 @@
 /* The kernels that ran in a context which has, or may have, only some of the GPU's SMs. */
 #include "analyzers/analyzer.h"
-#include "tables/kernels.h"
+#include "tables/kernels/kernels.h"
 
 typedef GP_INDEXED(struct gp_kernel_context) kernels;
 

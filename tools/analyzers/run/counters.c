@@ -7,8 +7,8 @@
 #include "analyzers/analyzer.h"
 #include "hardware/calibration.h"
 #include "tables/devices.h"
-#include "tables/kernels.h"
-#include "tables/launch_samples.h"
+#include "tables/kernels/kernels.h"
+#include "tables/kernels/launch_samples.h"
 
 /* Another process is at work if the SMs are this active, this long after our last operation. */
 #define FOREIGN_ACTIVITY 200

@@ -3,7 +3,7 @@
  * that the kernel finished. */
 #include "tables/incidents.h"
 #include "analyzers/analyzer.h"
-#include "base/names.h"
+#include "base/names/names.h"
 
 #define NEVER_OVERDUE (100 * GP_MS)
 #define ALWAYS_OVERDUE (10 * GP_SECOND)

@@ -1,6 +1,6 @@
 /* Gives each kernel the samples of the later counter passes in which it alone ran. */
 #include "analyzers/analyzer.h"
-#include "tables/stalls.h"
+#include "tables/kernels/stalls.h"
 
 struct details {
     GP_INDEXED(struct gp_kernel_details) kernels;

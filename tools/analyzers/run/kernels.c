@@ -1,8 +1,8 @@
 /* Kernels' durations, names and call sites: for each name and launch shape, and for each name. */
-#include "tables/kernels.h"
+#include "tables/kernels/kernels.h"
 #include "analyzers/analyzer.h"
-#include "base/kernel_traits.h"
-#include "base/names.h"
+#include "base/names/kernel_traits.h"
+#include "base/names/names.h"
 
 enum { SITES_SHOWN = 5 };
 

@@ -1,6 +1,6 @@
 /* Adds up the PC samples of all bursts, devices and processes. */
 #include "analyzers/analyzer.h"
-#include "tables/stalls.h"
+#include "tables/kernels/stalls.h"
 
 /* A trace that no recorder wrote could have a kind for each row. */
 enum { MOST_SUMS = 1 << 19 };

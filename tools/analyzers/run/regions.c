@@ -1,7 +1,7 @@
 /* NVTX ranges: their times, and the GPU work launched in them, by place in the tree and by name. */
 #include "tables/regions.h"
 #include "analyzers/analyzer.h"
-#include "base/tree_order.h"
+#include "base/containers/tree_order.h"
 
 /* The time in which at least one of some ranges was open. */
 struct coverage {

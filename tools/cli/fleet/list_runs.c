@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "cli/fleet/commands.h"
 #include "input/description.h"
-#include "input/formats.h"
-#include "input/import.h"
+#include "input/files/formats.h"
+#include "input/import/import.h"
 #include "output/json/writer.h"
 #include "prescan/runs.h"
 

@@ -5,8 +5,8 @@
 #include "base/units.h"
 #include "cli/slow_steps/snapshots.h"
 #include "input/description.h"
-#include "input/import.h"
-#include "input/ring.h"
+#include "input/import/import.h"
+#include "input/ring/live.h"
 
 #include <gpuprobe/settings.h>
 

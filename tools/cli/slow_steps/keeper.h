@@ -3,7 +3,7 @@
 #ifndef GP_KEEPER_H
 #define GP_KEEPER_H
 
-#include "input/files.h"
+#include "input/files/files.h"
 
 #include <sys/types.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "input/ring.h"
+#include "input/ring/live.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -4,8 +4,8 @@
 #ifndef GP_IMPORTER_H
 #define GP_IMPORTER_H
 
-#include "input/import.h"
 #include "input/import/converter.h"
+#include "input/import/import.h"
 
 /* A file with a longer string is refused. */
 #define GP_IMPORT_MAX_STRING (16 << 20)

@@ -1,6 +1,6 @@
 #include "input/kineto/collectives.h"
 
-#include "base/communication_kernels.h"
+#include "base/names/communication_kernels.h"
 #include "base/text.h"
 
 #include <strings.h>

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "input/architectures.h"
-#include "input/cupti_terms.h"
+#include "input/import/cupti_terms.h"
 #include "input/kineto/operator_options.h"
 #include "input/range_names.h"
 

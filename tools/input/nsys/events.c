@@ -1,7 +1,7 @@
 #include "input/nsys/events.h"
 
 #include "base/units.h"
-#include "input/cupti_terms.h"
+#include "input/import/cupti_terms.h"
 #include "input/range_names.h"
 
 #include <inttypes.h>

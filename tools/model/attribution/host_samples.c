@@ -1,6 +1,6 @@
 #include "model/attribution/host_samples.h"
 
-#include "model/threads.h"
+#include "model/host/threads.h"
 
 void gp_host_samples_take(struct gp_tracker *tracker, const struct gp_host_sample *sample)
 {

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "input/range_names.h"
 #include "model/attribution/labels.h"
-#include "model/threads.h"
+#include "model/host/threads.h"
 
 enum { FORWARD_SLOTS = 1 << 17, MAX_OPEN = 256, MAX_UNPLACED = 256, MAX_FRAMES = 256 };
 

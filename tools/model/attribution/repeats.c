@@ -1,7 +1,7 @@
 #include "model/attribution/repeats.h"
 
-#include "base/kernel_families.h"
-#include "base/substrings.h"
+#include "base/containers/substrings.h"
+#include "base/names/kernel_families.h"
 #include "model/attribution/labels.h"
 
 #include <ctype.h>

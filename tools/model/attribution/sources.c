@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "model/attribution/labels.h"
 #include "model/attribution/repeats.h"
-#include "model/threads.h"
+#include "model/host/threads.h"
 
 #include <ctype.h>
 

@@ -10,7 +10,7 @@
 #define GP_BATCH_H
 
 #include "output/numbering.h"
-#include "tables/value.h"
+#include "tables/types/value.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "output/columnar/event_tables.h"
 
-#include "base/names.h"
-#include "input/cupti_terms.h"
+#include "base/names/names.h"
+#include "input/import/cupti_terms.h"
 #include "tables/sources.h"
 
 /* The GPU rests for a microsecond or two after every kernel, which would double the rows. */

@@ -4,7 +4,7 @@
 #ifndef GP_STREAM_H
 #define GP_STREAM_H
 
-#include "input/files.h"
+#include "input/files/files.h"
 #include "prescan/options.h"
 
 #include <stdio.h>

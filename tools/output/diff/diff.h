@@ -4,8 +4,8 @@
 
 #include "output/published.h"
 #include "output/report.h"
-#include "rules/gate.h"
-#include "rules/root_cause.h"
+#include "rules/comparison/gate.h"
+#include "rules/comparison/root_cause.h"
 
 struct gp_diff {
     const struct gp_comparison *comparison;

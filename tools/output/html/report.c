@@ -9,7 +9,7 @@
 #include "output/html/timeline.h"
 #include "output/json/rows.h"
 #include "output/what_if.h"
-#include "rules/advice.h"
+#include "rules/kernels/advice.h"
 #include "rules/plan/plan.h"
 
 enum { BINS = 32 };

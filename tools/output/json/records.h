@@ -2,7 +2,7 @@
 #ifndef GP_OUTPUT_RECORDS_H
 #define GP_OUTPUT_RECORDS_H
 
-#include "input/files.h"
+#include "input/files/files.h"
 
 #include <stdio.h>
 

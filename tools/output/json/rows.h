@@ -3,7 +3,7 @@
 #define GP_JSON_ROWS_H
 
 #include "output/json/writer.h"
-#include "tables/table.h"
+#include "tables/types/table.h"
 
 /* Frees the value. */
 void gp_json_value(gp_json json, const char *key, struct gp_value value);

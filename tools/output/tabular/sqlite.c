@@ -1,6 +1,6 @@
 /* The events in the tables of Nsight Systems' export, and our own tables beside them. */
 #include "analysis/devices.h"
-#include "input/cupti_terms.h"
+#include "input/import/cupti_terms.h"
 #include "output/numbering.h"
 #include "output/published.h"
 #include "output/report.h"

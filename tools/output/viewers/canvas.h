@@ -3,7 +3,7 @@
 #ifndef GP_CANVAS_H
 #define GP_CANVAS_H
 
-#include "tables/kernels.h"
+#include "tables/kernels/kernels.h"
 
 enum gp_track_kind {
     GP_THREAD_TRACK, /* a thread's pushed ranges, which nest. It comes before the thread's others */

@@ -1,6 +1,6 @@
 #include "output/viewers/scene.h"
 
-#include "input/cupti_terms.h"
+#include "input/import/cupti_terms.h"
 #include "output/viewers/levels.h"
 #include "timeline/projection.h"
 

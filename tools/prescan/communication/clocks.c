@@ -1,6 +1,6 @@
 #include "prescan/communication/clocks.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "prescan/communication/groups.h"
 
 #include <math.h>

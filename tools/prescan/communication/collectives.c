@@ -1,6 +1,6 @@
 #include "prescan/communication/collectives.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 
 struct gp_channel gp_channel_of(const struct gp_collective_call *call)
 {

@@ -2,7 +2,7 @@
 #ifndef GP_COLLECTIVES_H
 #define GP_COLLECTIVES_H
 
-#include "base/communication_kernels.h"
+#include "base/names/communication_kernels.h"
 #include "prescan/job.h"
 
 /* How far apart two members' clocks and ends may be at the least. */

@@ -1,6 +1,6 @@
 #include "prescan/communication/groups.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "prescan/ranks.h"
 
 enum { LARGEST_GROUP = 1 << 20 };

@@ -1,6 +1,6 @@
 #include "prescan/communication/scan.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 
 /* The kernels that a whole job keeps, and as many calls. Each process has at least so many. */
 enum { JOB_LIMIT = 3 << 20, LEAST_LIMIT = 256 };

@@ -1,12 +1,12 @@
 #include "prescan/phases/detection.h"
 
-#include "prescan/phases/host_steps.h"
-#include "prescan/phases/inspected_steps.h"
-#include "prescan/phases/iterations.h"
-#include "prescan/phases/marked_steps.h"
+#include "prescan/loops/iterations.h"
 #include "prescan/phases/phase_names.h"
 #include "prescan/phases/prefill.h"
-#include "prescan/phases/step_choice.h"
+#include "prescan/steps/host_steps.h"
+#include "prescan/steps/inspected_steps.h"
+#include "prescan/steps/marked_steps.h"
+#include "prescan/steps/step_choice.h"
 
 /* A block must hold a few steps of the largest models, with their batches. */
 enum { KERNELS_IN_A_BLOCK = 1 << 19, MARKS_IN_A_BLOCK = 1 << 19 };

@@ -3,7 +3,7 @@
 #ifndef GP_PIECES_H
 #define GP_PIECES_H
 
-#include "prescan/phases/loop.h"
+#include "prescan/loops/loop.h"
 
 /* Iterations of one loop in a row, or what lies between such. It ends where the next one begins. */
 struct gp_piece {

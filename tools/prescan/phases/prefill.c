@@ -2,7 +2,7 @@
  * same kernels in other shapes, which take longer. */
 #include "prescan/phases/prefill.h"
 
-#include "base/distribution.h"
+#include "base/statistics/distribution.h"
 
 /* A prefill has at most so many times a token's kernels. A compiled token has far fewer. */
 enum { LONGEST_PREFILL = 16 };

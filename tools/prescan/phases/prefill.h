@@ -2,7 +2,7 @@
 #ifndef GP_PREFILL_H
 #define GP_PREFILL_H
 
-#include "prescan/phases/loop.h"
+#include "prescan/loops/loop.h"
 
 /* Once the loop of tokens has claimed its iterations in a block, gives the prefills to its
  * `prefill`. */

@@ -1,9 +1,9 @@
 #include "rules/plan/other_gpu.h"
 
 #include "base/error.h"
-#include "base/kernel_traits.h"
+#include "base/names/kernel_traits.h"
 #include "hardware/gpus.h"
-#include "rules/kernel_signs.h"
+#include "rules/kernels/kernel_signs.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #include "analysis/prediction/critical_path.h"
 #include "analysis/prediction/prediction.h"
 #include "rules/gain.h"
-#include "rules/verdict.h"
+#include "rules/verdict/verdict.h"
 
 #include <math.h>
 

@@ -1,0 +1,38 @@
+/* The host cannot launch kernels as fast as the GPU runs them. */
+#include "rules/idle_causes.h"
+#include "rules/kernels/busy_kernels.h"
+
+/* `unfused-optimizer` then has the simpler fix. */
+static bool is_the_optimizers(const struct gp_analysis *analysis, uint64_t ns)
+{
+    return gp_optimizer_gain(analysis) >= ns &&
+           analysis->costs[GP_COST_OPTIMIZER_GAPS].ns >= ns / 4 * 3;
+}
+
+void gp_rule_launch_bound(const struct gp_analysis *analysis, gp_finding_list *findings)
+{
+    const struct gp_cost_total *gaps = &analysis->costs[GP_COST_EAGER_LAUNCH];
+    uint64_t dispatch = analysis->costs[GP_COST_DISPATCH].ns;
+    uint64_t ns = gp_idle_causes_of(analysis).ns[GP_CAUSE_LAUNCH];
+    if (is_the_optimizers(analysis, ns))
+        return;
+    struct gp_finding *finding = gp_rule_propose(
+        analysis, findings, "launch-bound", "Launch-bound",
+        dispatch > analysis->steady->split.parts[GP_IDLE_LAUNCH] ? GP_IDLE_HOST : GP_IDLE_LAUNCH,
+        ns);
+    if (!finding)
+        return;
+    finding->evidence = gp_format(
+        "The GPU waits for a launch %s of the time, in gaps of %s on average (%s).",
+        GP_SHARE(gp_rule_share(analysis, gaps->ns)), GP_TIME(gp_ratio(gaps->ns, gaps->count)),
+        gp_rule_rate(analysis, gaps->count).text);
+    if (gp_rule_share(analysis, dispatch) >= 0.01)
+        gp_append(&finding->evidence, " The framework's code between those launches takes %s more.",
+                  GP_SHARE(gp_rule_share(analysis, dispatch)));
+    finding->advice = gp_format("%s", gp_rule_graph_advice(analysis));
+    /* Compiling a model leaves the code round it as it is, such as sampling or an optimizer. */
+    gp_rule_expect(finding, (struct gp_step_change){
+                                GP_TARGET_LAUNCHES, GP_SAVED_BY_A_GRAPH,
+                                .in_modules = analysis->trust->attribution.with_module > 0.5});
+    gp_rule_locate(analysis, finding, GP_COST_EAGER_LAUNCH, GP_OF_THE_STEP);
+}

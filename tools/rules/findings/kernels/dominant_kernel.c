@@ -1,0 +1,109 @@
+/* One kernel takes much of the time while it is far from both of its ceilings. */
+#include "base/names/kernel_traits.h"
+#include "rules/kernels/advice.h"
+#include "rules/kernels/kernel_signs.h"
+#include "rules/kernels/waste.h"
+
+#include <math.h>
+
+#define DOMINANT 0.2
+#define SHORTEST (10 * GP_US)
+
+struct suspect {
+    uint64_t ns;
+    double slack_ns;
+    const struct gp_kernel_row *largest;
+};
+
+/* Without counters the slack is judged by occupancy, which a product or attention keeps low on
+ * purpose. */
+static bool has_slack(const struct gp_kernel_row *row)
+{
+    bool tiled = row->group->traits & GP_TRAIT_PRODUCT || row->group->family == GP_FAMILY_ATTENTION;
+    return row->basis == GP_MEASURED || !tiled ||
+           gp_shape_blocks(&row->shape) <= row->counters->gpu->limits.sms / 2;
+}
+
+static bool is_suspect(const struct gp_kernel_row *row)
+{
+    return row->bound == GP_BOUND_LATENCY && has_slack(row) && gp_kernel_mean_ns(row) >= SHORTEST &&
+           !gp_latency_may_be_dram(row) && !gp_is_slow_product(row) && !row->traffic.waste;
+}
+
+/* The share of its time that would go if it reached a ceiling. */
+static double slack_of(const struct gp_kernel_row *row)
+{
+    if (row->basis == GP_MEASURED)
+        return 1 - fmax(row->sm_throughput, row->memory_throughput);
+    return isnan(row->occupancy.waves)
+               ? 0
+               : 1 - fmin(row->occupancy.waves * row->occupancy.theoretical, 1);
+}
+
+/* Where PC samples say what it waits for, that comes before the general advice. */
+static void add_stall(struct gp_finding *finding, const struct gp_kernel_row *row)
+{
+    const struct gp_stall_share *stall = row->stalls.items;
+    if (!stall || !stall->advice || gp_is_warp_specialised(row))
+        return;
+    gp_append(&finding->evidence, " In %s of its samples, its warps are %s.",
+              GP_SHARE(stall->share), stall->meaning);
+    if (row->lines.count) {
+        finding->site = row->lines.items[0].site;
+        gp_append(&finding->evidence, " That line has %s of the samples (see --view stalls).",
+                  GP_SHARE(row->lines.items[0].share));
+    }
+    char *general = finding->advice;
+    finding->advice = gp_format("%s %s", stall->advice, general);
+    free(general);
+}
+
+void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_finding_list *findings)
+{
+    if (gp_rule_kernels_overlap(analysis))
+        return;
+    GP_LIST(struct suspect) by_name = {0};
+    struct suspect top = {0};
+    GP_EACH (each, analysis->kernels) {
+        const struct gp_kernel_row *row = *each;
+        if (!is_suspect(row))
+            continue;
+        struct suspect *suspect = GP_AT(by_name, row->group->rows.items[0]->id);
+        suspect->ns += row->steady_ns;
+        suspect->slack_ns += (double)row->steady_ns * slack_of(row);
+        if (!suspect->largest || row->steady_ns > suspect->largest->steady_ns)
+            suspect->largest = row;
+        top = suspect->ns > top.ns ? *suspect : top;
+    }
+    free(by_name.items);
+    /* Small kernels in line have a rule of their own, and so have those that wait for pages. */
+    if (!top.largest || !(gp_rule_share(analysis, top.ns) >= DOMINANT) ||
+        analysis->costs[GP_COST_MIGRATION].ns > top.ns / 2 ||
+        (top.largest->occupancy.flags & GP_FEW_BLOCKS &&
+         analysis->costs[GP_COST_SMALL_GRIDS].ns > top.ns / 2))
+        return;
+
+    const struct gp_kernel_row *row = top.largest;
+    struct gp_finding *finding = gp_rule_propose(analysis, findings, "dominant-kernel",
+                                                 "One kernel dominates, far under its ceiling",
+                                                 GP_PART_COMPUTE, (uint64_t)top.slack_ns);
+    if (!finding)
+        return;
+    finding->subject = row->short_name;
+    finding->basis = row->basis;
+    finding->site = gp_rule_users_line(row->site ? row->site : row->group->site);
+    finding->example = row->example;
+    finding->next = gp_rule_ceiling(row);
+    finding->evidence = gp_format("%s takes %s of the time", row->short_name,
+                                  GP_SHARE(gp_rule_share(analysis, top.ns)));
+    if (row->basis == GP_MEASURED)
+        gp_append(&finding->evidence, ", at %s of the SMs' peak and %s of memory's.",
+                  GP_SHARE(row->sm_throughput), GP_SHARE(row->memory_throughput));
+    else
+        gp_append(&finding->evidence, ", and seems bound by latency: %s.", row->clue);
+    finding->advice = gp_kernel_advice(row);
+    add_stall(finding, row);
+    GP_EACH (shape, row->group->rows)
+        if (is_suspect(*shape))
+            gp_waste_expect(finding, *shape, slack_of(*shape));
+}

@@ -1,0 +1,130 @@
+/* Simple operators run as a kernel each, and pass their results through memory. */
+#include "rules/idle_causes.h"
+#include "rules/kernels/busy_kernels.h"
+
+/* Nearly every eager job has some chains, and a compiled one keeps a few outside. */
+#define WORTH_COMPILING 0.1
+#define WORTH_COMPILING_MORE 0.2
+
+/* Under this share of the time in kernels, it is not they that hold the job back. */
+#define BUSY 0.6
+
+#define WORTH_NAMING 0.02
+
+/* The share of the upper bound that compiling usually gains. */
+#define BY_COMPILING 0.8
+
+/* A classifier's last softmax also lies between two products, but only once a step. */
+static uint64_t attention_gain(const struct gp_analysis *analysis)
+{
+    const struct gp_cost_total *attention = &analysis->costs[GP_COST_UNFUSED_ATTENTION];
+    return 2 * attention->count > 3 * analysis->steps->times.count * analysis->devices.count
+               ? attention->ns
+               : 0;
+}
+
+static struct gp_finding *propose(const struct gp_analysis *analysis, gp_finding_list *findings,
+                                  const char *title, uint64_t ns)
+{
+    /* Where the GPU waits longer for these launches, `launch-bound` has the same fix. */
+    if (ns < gp_idle_causes_of(analysis).ns[GP_CAUSE_LAUNCH] ||
+        !(gp_part_share(&analysis->steady->split, GP_PART_COMPUTE) >= BUSY))
+        return NULL;
+    struct gp_finding *finding =
+        gp_rule_propose(analysis, findings, "unfused-kernels", title, GP_PART_COMPUTE, ns);
+    if (finding) {
+        finding->basis = GP_INFERRED;
+        finding->next = NULL;
+    }
+    return finding;
+}
+
+static bool propose_for_attention(const struct gp_analysis *analysis, gp_finding_list *findings)
+{
+    uint64_t ns = attention_gain(analysis);
+    struct gp_finding *finding =
+        ns >= analysis->costs[GP_COST_UNFUSED].ns / 2
+            ? propose(analysis, findings, "Attention is computed in separate kernels", ns)
+            : NULL;
+    if (!finding)
+        return false;
+    finding->evidence = gp_format(
+        "A softmax runs between two matrix products (%s), as in attention that stores its scores. "
+        "Those kernels and the simple ones between them take %s of the time.",
+        gp_rule_rate(analysis, analysis->costs[GP_COST_UNFUSED_ATTENTION].count).text,
+        GP_SHARE(gp_rule_share(analysis, ns)));
+    gp_name_modules_with(analysis, finding, GP_TRAIT_SOFTMAX, " The softmax is in");
+    finding->advice = gp_format(
+        "Call torch.nn.functional.scaled_dot_product_attention(q, k, v), with is_causal=True in "
+        "place of a causal mask. In transformers, set attn_implementation=\"sdpa\". If the job "
+        "calls it already, it fell back to the math backend: check the type and the head size.");
+    gp_rule_locate(analysis, finding, GP_COST_UNFUSED_ATTENTION, GP_OF_THE_STEP);
+    return true;
+}
+
+static void describe_chains(const struct gp_analysis *analysis, struct gp_finding *finding)
+{
+    uint64_t casts = 0, all = analysis->steady->kernel_ns;
+    GP_EACH (group, analysis->steady_groups) {
+        if (!((*group)->traits & GP_TRAIT_EAGER))
+            continue;
+        finding->subject = finding->subject ? finding->subject : (*group)->short_name;
+        casts += (*group)->family == GP_FAMILY_CAST_OR_COPY ? (*group)->steady_ns : 0;
+    }
+    finding->evidence = gp_format(
+        "Simple operators, such as elementwise ones, take %s of kernel time. They follow one "
+        "another with a kernel each (%s), so their results go through memory.",
+        GP_SHARE(gp_ratio(gp_time_with(analysis, GP_TRAIT_EAGER), all)),
+        gp_rule_rate(analysis, analysis->costs[GP_COST_UNFUSED].count).text);
+    if (gp_ratio(casts, all) >= GP_WORTHWHILE)
+        gp_append(&finding->evidence, " Casts and copies alone take %s.",
+                  GP_SHARE(gp_ratio(casts, all)));
+}
+
+static void advise(const struct gp_analysis *analysis, struct gp_finding *finding, bool compiles)
+{
+    if (2 * gp_time_with(analysis, GP_TRAIT_EAGER | GP_TRAIT_OF_CUPY) >
+        gp_time_with(analysis, GP_TRAIT_EAGER)) {
+        finding->advice = gp_format(
+            "Put the arithmetic in one function under @cupy.fuse(), or in one "
+            "cupy.ElementwiseKernel. Read neighbours through slices, and not through copies.");
+        return;
+    }
+    finding->advice = gp_format(
+        "%s", compiles ? "The job already uses torch.compile, and these kernels are outside it. "
+                         "Compile that code too. TORCH_LOGS=graph_breaks shows what it leaves out."
+                       : "Compile the model and its loss: model = torch.compile(model). Add "
+                         "dynamic=True if the sizes vary.");
+    double loss = gp_rule_share(analysis, analysis->costs[GP_COST_UNFUSED_LOSS].ns),
+           attention = gp_rule_share(analysis, attention_gain(analysis));
+    if (loss >= WORTH_NAMING)
+        gp_append(
+            &finding->advice,
+            " Compiling only the log-softmax of the loss, and the casts round it, gains up to "
+            "%s.",
+            GP_SHARE(loss));
+    if (attention >= WORTH_NAMING)
+        gp_append(&finding->advice,
+                  " A softmax between two products looks like attention: "
+                  "scaled_dot_product_attention gains up to %s there.",
+                  GP_SHARE(attention));
+}
+
+void gp_rule_unfused_kernels(const struct gp_analysis *analysis, gp_finding_list *findings)
+{
+    if (propose_for_attention(analysis, findings))
+        return;
+    uint64_t ns = analysis->costs[GP_COST_UNFUSED].ns;
+    bool compiles = gp_time_with(analysis, GP_TRAIT_INDUCTOR);
+    struct gp_finding *finding =
+        gp_rule_share(analysis, ns) >= (compiles ? WORTH_COMPILING_MORE : WORTH_COMPILING)
+            ? propose(analysis, findings, "Chains of simple kernels are not fused", ns)
+            : NULL;
+    if (!finding)
+        return;
+    describe_chains(analysis, finding);
+    gp_name_modules_with(analysis, finding, GP_TRAIT_EAGER, " The time of those operators is in");
+    advise(analysis, finding, compiles);
+    gp_expect_of_fusing(analysis, finding, GP_TRAIT_EAGER, ns, BY_COMPILING);
+    gp_rule_locate(analysis, finding, GP_COST_UNFUSED, GP_OF_THE_STEP);
+}

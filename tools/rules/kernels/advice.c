@@ -1,0 +1,121 @@
+#include "rules/kernels/advice.h"
+
+#include "analysis/kernels/bounds.h"
+#include "rules/kernels/kernel_signs.h"
+#include "rules/kernels/waste_words.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static bool is(const char *unit, const char *name)
+{
+    return unit && !strcmp(unit, name);
+}
+
+static const char *for_compute(const struct gp_kernel_row *row)
+{
+    return is(row->sm_unit, "tensor") ? "less work, or a narrower type than it has now"
+           : is(row->sm_unit, "FP64")
+               ? "FP32 where it is accurate enough, or FP64 tensor cores"
+               : "lower precision, tensor cores for any matrix product, or fewer instructions";
+}
+
+static const char *for_bandwidth(const struct gp_kernel_row *row)
+{
+    return is(row->memory_unit, "shared memory")
+               ? "fewer bank conflicts, or more reuse in registers"
+           : is(row->memory_unit, "L1") || is(row->memory_unit, "L2")
+               ? "coalesced accesses, or more reuse in shared memory and registers"
+               : "moving fewer bytes: fusion with its neighbours, a larger batch for each load of "
+                 "the weights, or smaller types";
+}
+
+static void add_occupancy_advice(const struct gp_kernel_row *row, char **text)
+{
+    const struct gp_device *device = &row->counters->gpu->limits;
+    struct gp_occupancy_change change;
+    if (row->occupancy.flags & GP_FEW_BLOCKS)
+        gp_append(text,
+                  " It has %s block%s where %s would fit: launch more, or run others beside it on "
+                  "more streams.",
+                  GP_NUMBER(gp_shape_blocks(&row->shape)),
+                  gp_shape_blocks(&row->shape) == 1 ? "" : "s", GP_NUMBER(row->occupancy.resident));
+    if (row->occupancy.flags & GP_SMALL_BLOCKS)
+        gp_append(text, " Use blocks of 128 or 256 threads, not %" PRIu64 ".",
+                  gp_shape_threads(&row->shape));
+    if (row->occupancy.flags & GP_MANY_REGISTERS && !row->local_bytes &&
+        (change = gp_occupancy_change(device, &row->shape, GP_BY_REGISTERS)).found)
+        gp_append(text,
+                  " With %" PRIu64 " registers, not %" PRIu64
+                  ", occupancy would be %s; but " GP_SPILL_WARNING ".",
+                  change.value, row->shape.registers, GP_SHARE(change.result.theoretical));
+    if (row->occupancy.flags & GP_MUCH_SHARED &&
+        (change = gp_occupancy_change(device, &row->shape, GP_BY_SHARED_MEMORY)).found)
+        gp_append(text, " With %s of shared memory a block, not %s, occupancy would be %s.",
+                  GP_SIZE(change.value), GP_SIZE(row->shared_bytes),
+                  GP_SHARE(change.result.theoretical));
+    if (row->occupancy.flags & GP_TAIL_WAVE)
+        gp_append(text,
+                  " Its %.2f waves leave up to %s of its time to a part-empty last one: make the "
+                  "grid a multiple of %s blocks.",
+                  row->occupancy.waves, GP_SHARE(row->occupancy.tail),
+                  GP_NUMBER(row->occupancy.resident));
+    if (row->occupancy.flags & GP_UNDERACHIEVED)
+        gp_append(text,
+                  " It achieves %s occupancy of a possible %s, so its warps or blocks finish "
+                  "unevenly: even out their work.",
+                  GP_SHARE(row->occupancy.achieved), GP_SHARE(row->occupancy.theoretical));
+}
+
+char *gp_kernel_advice(const struct gp_kernel_row *row)
+{
+    char *text = NULL;
+    bool compute = row->bound == GP_BOUND_COMPUTE;
+    const char *peak = gp_useful_peak(row);
+    if (row->traffic.waste) {
+        char *waste = gp_waste_evidence(row);
+        gp_append(&text, "It %s. %s", waste, gp_waste_advice(row));
+        free(waste);
+    } else if (gp_is_slow_product(row)) {
+        gp_append(&text, "It multiplies in FP32, without the tensor cores. Use TF32 or a 16-bit "
+                         "type if that is accurate enough.");
+    } else if (gp_is_tf32_product(row) && row->bound != GP_BOUND_LATENCY) {
+        gp_append(
+            &text,
+            "It multiplies in TF32. A 16-bit type has twice the peak, and moves half the bytes.");
+    } else if (gp_wastes_traffic(row)) {
+        gp_append(&text, "Its caches are busy while DRAM is not, so its accesses are probably "
+                         "uncoalesced or strided. " GP_COALESCE_ADVICE);
+    } else if (peak && (compute || row->bound == GP_BOUND_BANDWIDTH)) {
+        gp_append(
+            &text, "It runs near the peak of the %s, so stop tuning it%s. What still helps is %s.",
+            peak,
+            compute || row->traffic.knows_widths ? ""
+                                                 : ", unless strided access wastes what it moves",
+            compute ? for_compute(row) : for_bandwidth(row));
+    } else if (compute || row->bound == GP_BOUND_BANDWIDTH) {
+        gp_append(&text, "What helps is %s. Counters do not show how much of its work is needed.",
+                  compute ? for_compute(row) : for_bandwidth(row));
+    } else if (gp_latency_may_be_dram(row)) {
+        gp_append(&text, "This chip's counters do not include DRAM. Work out its bytes a second "
+                         "before you tune it for latency.");
+    } else if (row->bound == GP_BOUND_BALANCED) {
+        gp_append(&text, "It loads compute and memory alike, so only doing less of both helps, as "
+                         "lower precision does.");
+    } else if (row->bound == GP_BOUND_LATENCY && gp_kernel_mean_ns(row) < 10 * GP_US) {
+        gp_append(
+            &text,
+            "It is over before the GPU fills: fuse it with its neighbours, or give it more work.");
+    } else if (row->bound == GP_BOUND_LATENCY) {
+        gp_append(
+            &text,
+            "It needs more work in flight: more warps, or more independent loads in each thread.");
+        add_occupancy_advice(row, &text);
+    }
+    if (row->occupancy.flags & GP_LOCAL_MEMORY)
+        gp_append(&text,
+                  "%sEach thread has %s of local memory, for spilled registers or arrays, so do "
+                  "not cut its registers.",
+                  text ? " " : "", GP_SIZE(row->local_bytes));
+    return text;
+}
