@@ -3,7 +3,7 @@
 #ifndef GP_CUBINS_H
 #define GP_CUBINS_H
 
-#include "sources/stalls/elf.h"
+#include "sources/elf.h"
 
 /* On the host thread that loads or unloads a module. */
 void gp_cubins_loaded(uint32_t module, struct gp_span cubin);

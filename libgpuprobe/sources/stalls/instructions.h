@@ -3,7 +3,7 @@
 #ifndef GP_INSTRUCTIONS_H
 #define GP_INSTRUCTIONS_H
 
-#include "sources/stalls/elf.h"
+#include "sources/elf.h"
 
 #include <gpuprobe/records.h>
 

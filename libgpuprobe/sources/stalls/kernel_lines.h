@@ -5,7 +5,7 @@
 #ifndef GP_KERNEL_LINES_H
 #define GP_KERNEL_LINES_H
 
-#include "sources/stalls/elf.h"
+#include "sources/elf.h"
 #include "store/intern.h"
 
 /* Zeroed is empty. */

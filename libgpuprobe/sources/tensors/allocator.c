@@ -1,9 +1,9 @@
 #include "sources/tensors/allocator.h"
 
 #include "sources/attribution/pytorch.h"
+#include "sources/elf.h"
 #include "sources/host/modules.h"
 #include "sources/host/unwinder.h"
-#include "sources/tensors/elf_symbols.h"
 #include "store/writer.h"
 
 #include <link.h>

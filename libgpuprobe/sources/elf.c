@@ -1,8 +1,12 @@
-#include "sources/stalls/elf.h"
+#include "sources/elf.h"
 
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/elf.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static struct gp_span part_of(struct gp_span whole, uint64_t offset, uint64_t size)
 {
@@ -60,4 +64,33 @@ size_t gp_elf_line_relocation(struct gp_span elf, const char *function)
                 return entry.r_offset;
     }
     return 0;
+}
+
+static uintptr_t find_symbol(struct gp_span elf, const char *pattern)
+{
+    struct gp_span symbols = gp_elf_section(elf, ".symtab", ""),
+                   names = gp_elf_section(elf, ".strtab", "");
+    if (!names.size || names.data[names.size - 1])
+        return 0;
+    Elf64_Sym symbol;
+    for (size_t at = 0; read_at(symbols, at, &symbol, sizeof symbol); at += sizeof symbol)
+        if (symbol.st_name < names.size &&
+            !fnmatch(pattern, (const char *)names.data + symbol.st_name, 0))
+            return symbol.st_value;
+    return 0;
+}
+
+uintptr_t gp_elf_symbol(const char *path, const char *pattern)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    size_t size = (size_t)lseek(file, 0, SEEK_END);
+    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    if (data == MAP_FAILED)
+        return 0;
+    uintptr_t found = find_symbol((struct gp_span){data, size}, pattern);
+    munmap(data, size);
+    return found;
 }
