@@ -39,6 +39,26 @@ def test_the_samplers_start_inside_the_call_that_makes_the_context(shell):
     assert held["end"] - held["start"] > 50e6
 
 
+@pytest.mark.parametrize("device", [0, 1])
+def test_the_counters_are_given_back_before_their_context_is_destroyed(shell, device):
+    """The first GPU is mostly idle and lacks samples, so a burst there waits for work."""
+    script = f"""
+        gpu = Gpu()
+        gpu.cupti.standin_context_created(1)
+        for number in range(60):
+            start = gpu.now()
+            gpu.kernel(start, start + 100, b"new %d" % number)
+            time.sleep(0.01)
+        time.sleep(0.1)
+        gpu.cupti.standin_context_destroyed({device})
+        time.sleep(0.1)
+        """
+    shell.python(script, GPUPROBE_COUNTERS="on", STANDIN_LOG="log")
+    log = [line.split() for line in (shell.folder / "log").read_text().splitlines()]
+    events = [what for what, which in log if which == str(device)]
+    assert events[0] == "take" and events[-2:] == ["give", "destroyed"]
+
+
 def test_a_wait_is_ours_even_if_it_ends_long_before_the_step_that_caused_it(shell):
     script = """
         gpu = Gpu()

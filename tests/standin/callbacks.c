@@ -181,6 +181,14 @@ void standin_context_created(uint32_t device)
               &(CUpti_ResourceData){(CUcontext)(uintptr_t)(device + 1)});
 }
 
+void standin_context_destroyed(uint32_t device)
+{
+    call_back(resource_on[CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING], CUPTI_CB_DOMAIN_RESOURCE,
+              CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+              &(CUpti_ResourceData){(CUcontext)(uintptr_t)(device + 1)});
+    standin_note("destroyed", device);
+}
+
 void standin_module_event(CUpti_CallbackId id, CUpti_ModuleResourceData *module)
 {
     call_back(resource_on[id], CUPTI_CB_DOMAIN_RESOURCE, id,

@@ -48,6 +48,9 @@ int standin_detachments(void);
 /* As when CUPTI has a fatal error, or the program's own profiler tears it down. */
 void standin_shut_down(int fatally);
 
+/* As cudaDeviceReset would. The log gets a line once the callback has returned. */
+void standin_context_destroyed(uint32_t device);
+
 void standin_load_module(uint32_t id, const char *cubin, uint64_t size);
 void standin_reload_module(void);
 void standin_conditional_node(void);
