@@ -7,15 +7,13 @@ folder=${1:?usage: bundle.sh FOLDER [PORTABLE]}
 portable=${2:-}
 bundle=$folder/gpuprobe
 private=$bundle/lib/gpuprobe
-licences=$bundle/share/gpuprobe/licenses
 
-mkdir -p "$private" "$licences"
+mkdir -p "$private"
 strip --strip-debug "$bundle/bin/gpuprobe" "$bundle/lib/libgpuprobe.so"
 
 # The recorder opens libunwind at run time, so ldd does not list it.
 if [[ $portable ]]; then
     libunwind=$portable/lib/libunwind.so.8
-    cp -r "$portable"/licenses/. "$licences"
 else
     libunwind=$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p | awk '$1 == "libunwind.so.8" && !seen++ { print $NF }')
 fi
@@ -23,23 +21,22 @@ fi
 mapfile -t needed < <(ldd "$bundle/bin/gpuprobe" "$libunwind" |
     awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|pthread|rt)\.so/ { print $3 }' | sort -u)
 
-keep_licence() {
-    local package
-    package=$(dpkg-query -S "*/$(basename "$1")" 2>/dev/null | head -n 1 | cut -d: -f1) || true
-    if [[ -f /usr/share/doc/$package/copyright ]]; then
-        cp "/usr/share/doc/$package/copyright" "$licences/$package"
-    else
-        echo "dist: add the licence of $1 to $licences before you pass it on" >&2
-    fi
-}
+# These are compiled or linked into the programs, so ldd does not list them either.
+if [[ $portable ]]; then
+    built_in=("$portable"/lib/lib{zstd,iberty}.a "$portable"/include/ut{hash,list}.h)
+else
+    mapfile -t built_in < <(
+        cc -print-file-name=libzstd.a
+        cc -print-file-name=libiberty.a
+        cc -M -include uthash.h -include utlist.h -xc /dev/null | grep -oE '\S*/ut(hash|list)\.h'
+    )
+fi
+"$(dirname "$0")/notices.sh" "$bundle/share/gpuprobe/licenses" "$libunwind" "${needed[@]}" "${built_in[@]}"
 
 for library in "$libunwind" "${needed[@]}"; do
     cp -L "$library" "$private"
     patchelf --set-rpath "\$ORIGIN" "$private/$(basename "$library")"
-    [[ $portable ]] || keep_licence "$library"
 done
-keep_licence libiberty.a
-keep_licence uthash.h
 patchelf --remove-rpath "$bundle/lib/libgpuprobe.so"
 patchelf --force-rpath --set-rpath "\$ORIGIN/../lib/gpuprobe" "$bundle/bin/gpuprobe"
 

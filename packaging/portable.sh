@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$PWD/.deps/portable
-[[ -d $root/licenses ]] && exit
+[[ -d $root/notices ]] && exit
 if ! command -v micromamba >/dev/null; then
     echo "setup: a build for glibc 2.28 needs micromamba (https://mamba.readthedocs.io)" >&2
     exit 1
@@ -19,9 +19,18 @@ rm -rf "$root"
 micromamba create -y -q --no-deps -p "$root" -c conda-forge "sysroot_linux-$platform=2.28" \
     "kernel-headers_linux-$platform=4.18" zstd-static=1.5.7 zlib=1.3.2 "${libraries[@]}" >/dev/null
 
-mkdir "$root/notices"
-for library in "${libraries[@]}"; do
-    unpacked=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$root/conda-meta/${library%%=*}"-[0-9]*.json)
-    [[ ! -d $unpacked/info/licenses ]] || cp -r "$unpacked/info/licenses" "$root/notices/${unpacked##*/}"
+# Notices are kept in micromamba's cache and not installed, and the cache may be cleared.
+notices=$root/notices.partial
+mkdir "$notices"
+for record in "$root"/conda-meta/*.json; do
+    unpacked=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$record")
+    kept=$notices/$(basename "$record" .json)
+    if [[ -d $unpacked/info/licenses ]]; then
+        cp -r "$unpacked/info/licenses" "$kept"
+    elif [[ $kept == */libsqlite-* ]]; then
+        # SQLite is in the public domain, and the first comment of its header says so.
+        mkdir "$kept"
+        sed -n '1,/^\*\*\*\*/p' "$root/include/sqlite3.h" >"$kept/PUBLIC-DOMAIN"
+    fi
 done
-mv "$root/notices" "$root/licenses"
+mv "$notices" "$root/notices"

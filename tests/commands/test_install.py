@@ -3,6 +3,8 @@
 import re
 import shutil
 import sys
+import zipfile
+from pathlib import Path
 
 import pytest
 from programs import BUILD, GPUPROBE, ROOT
@@ -76,6 +78,65 @@ def test_the_bundle_runs_from_any_folder_on_its_own_libraries(shell, bundle):
     }
     assert outside <= {"libc", "libm", "libdl", "libpthread", "librt"}
     record_and_report(shell, bundle)
+
+
+def notices_in(folder):
+    """The text of each library's notice, by the library's name."""
+    return {
+        library: "".join(path.read_text() for path in (folder / place).iterdir())
+        for library, place in map(str.split, (folder / "INDEX").read_text().splitlines())
+    }
+
+
+def test_the_bundle_and_the_wheel_carry_every_librarys_notice(shell, bundle):
+    folder = bundle / "share/gpuprobe/licenses"
+    notices = notices_in(folder)
+    shared = {path.name for path in (bundle / "lib/gpuprobe").iterdir()}
+    assert set(notices) == shared | {"libzstd.a", "libiberty.a", "uthash.h", "utlist.h"}
+    assert all(re.search("copyright|permission", text, re.I) for text in notices.values())
+    assert "Hanson" in notices["uthash.h"] and "Hilaiel" in notices["libyajl.so.2"]
+    assert "GNU GENERAL PUBLIC LICENSE" in (folder / "common-licenses/GPL-3").read_text()
+
+    flags = make(shell, "--eval", "show:;@echo $(TOOL_LIBS) $(LIB_LIBS)", "show").out
+    linked = set(re.findall(r"-l(?::lib)?(\w+)", flags)) - {"dl", "m"}
+    assert linked and linked <= {name.removeprefix("lib").split(".")[0] for name in notices}
+
+    with zipfile.ZipFile(next((BUILD / "dist").glob("*.whl"))) as wheel:
+        wheel.extractall(shell.folder / "wheel")
+    (packed,) = shell.folder.glob("wheel/*.data/data/share/gpuprobe/licenses")
+    shell.run("diff", "-r", folder, packed)
+
+
+def test_a_library_of_the_system_brings_its_packages_notice_and_what_that_cites(shell):
+    library = shell.run("cc", "-print-file-name=libdw.so.1").out.strip()
+    shell.run(ROOT / "packaging/notices.sh", "my notices", library)
+    (text,) = notices_in(shell.folder / "my notices").values()
+    assert "elfutils" in text
+    cited = [Path(path) for path in re.findall(r"/usr/share/common-licenses/[\w.-]*\w", text)]
+    assert cited
+    for path in cited:
+        kept = shell.folder / "my notices/common-licenses" / path.name
+        assert kept.read_text() == path.read_text()
+
+
+def test_no_bundle_is_made_until_every_library_has_a_notice(shell):
+    stage = shell.folder / "stage/gpuprobe"
+    for folder in (stage / "bin", stage / "lib", stage / "share/gpuprobe", shell.folder / "mine"):
+        folder.mkdir(parents=True)
+    (shell.folder / "main.c").write_text('int puts(const char *); int main() { puts("it 1"); }')
+    shell.run("cc", "-shared", "-xc", "/dev/null", "-o", "libstranger.so")
+    shutil.copy(shell.folder / "libstranger.so", stage / "lib/libgpuprobe.so")
+    needs = ["-Wl,--no-as-needed", "-L.", "-lstranger", f"-Wl,-rpath,{shell.folder}"]
+    shell.run("cc", "main.c", *needs, "-o", stage / "bin/gpuprobe")
+
+    done = shell.run(ROOT / "packaging/bundle.sh", "stage", status=1)
+    assert re.findall(r"no licence notice for (\S+)", done.err) == ["libstranger.so"]
+    assert "NOTICES" in done.err and not list(shell.folder.glob("stage/*.tar.gz"))
+
+    (shell.folder / "mine/libstranger.so").write_text("Use it freely.")
+    shell.run(ROOT / "packaging/bundle.sh", "stage", NOTICES="mine")
+    assert list(shell.folder.glob("stage/*.tar.gz"))
+    assert notices_in(stage / "share/gpuprobe/licenses")["libstranger.so"] == "Use it freely."
 
 
 @pytest.mark.skipif(not SYSROOTS, reason="`scripts/setup.sh --portable` brings glibc 2.28")
