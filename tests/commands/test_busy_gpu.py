@@ -369,3 +369,30 @@ def test_a_convolution_has_flops_only_beside_its_backward_pass(shell):
     report = run(shell, [forward, ("xmma_dgrad_f16", 50, backward)])
     assert report["operators"][0]["flops"] == 2 * 32 * 28 * 28 * 128 * 64 * 9
     assert [row["flops_at_most"] for row in report["operators"]] == [False, True]
+
+
+def test_calls_with_unseen_shapes_take_the_bound_of_the_same_call_in_inspected_steps(shell):
+    """Two layers run one kernel, for as long. Only the first moves its bytes near the peak rate."""
+    model, name = Model(), eager("CUDAFunctor_add").replace("vectorized", "my")
+
+    def step(rows):
+        with model.frame("train.py", "step", 11):
+            for path, columns, blocks in (("fast", 1 << 17, rows), ("slow", 1 << 14, 5000 + rows)):
+                with model.module(path, "Layer", 10):
+                    for kernel_name in ("first", "second", "third"):
+                        with model.operator("mine::op"):
+                            model.run(f"{path}_{kernel_name}", 12, rows)
+                    with model.operator("aten::add", [[rows, columns]] * 2):
+                        model.run(name, rows / 2, blocks)
+
+    with model.inspection():
+        for rows in (400, 400, 440):
+            step(rows)
+    for rows in [*range(300, 390, 3), 2000]:
+        step(rows)
+    gpu = ("device", {"name": "NVIDIA H100 80GB HBM3", "major": 9, "sms": 132})
+    report = shell.report(write(shell.folder / "t.zst", model.events, [gpu]))
+    rows = {row["grid"][0]: row for row in report["kernels"] if row["name"] == name}
+    assert (rows[351]["bound"], rows[351]["basis"]) == ("memory-bandwidth", "inferred")
+    assert "same call" in rows[351]["clue"]
+    assert rows[5351]["bound"] == rows[2000]["bound"] == "unknown"

@@ -136,6 +136,8 @@ void gp_infer_bound(const struct gp_clues *clues, struct gp_kernel_row *row)
         conclude_from_shapes(row);
     else if (duration < fitted->too_brief_ns)
         conclude(row, GP_BOUND_LATENCY, "too brief to fill the GPU");
+    else if (row->by_similar_calls)
+        conclude(row, row->by_similar_calls, "by the shapes of the same call in other steps");
     else if (pattern == THIN_PRODUCT && duration >= fitted->streaming_ns && blocks >= sms / 4)
         conclude(row, GP_BOUND_BANDWIDTH, "a matrix-vector product");
     else if (blocks && blocks <= sms / 2)

@@ -1,7 +1,9 @@
 #include "analysis/roofline/roofline.h"
 
 #include "analysis/kernels/bounds.h"
+#include "analysis/roofline/similar_calls.h"
 #include "analysis/roofline/work.h"
+#include "analysis/sources/operators.h"
 #include "base/names/kernel_traits.h"
 #include "hardware/calibration.h"
 
@@ -30,6 +32,8 @@ struct votes {
 struct join {
     struct gp_analysis *analysis;
     struct gp_peaks peaks;
+    gp_operator_rows rows;
+    struct gp_similar_calls **similar;
     GP_LIST(struct convolution) convolutions;
     GP_LIST(struct votes) votes; /* by kernel type */
     double product_flops, ns_at_peak;
@@ -47,7 +51,7 @@ static bool same_sizes(const struct gp_input_tensor *a, const struct gp_input_te
 /* A backward pass is given the gradient of the result, which has the result's shape. */
 static void list_convolutions(struct join *join)
 {
-    GP_EACH (row, join->analysis->operators) {
+    GP_EACH (row, join->rows) {
         struct gp_operator_tensors inputs;
         if (!strcmp((*row)->name, "aten::convolution_backward") &&
             gp_operator_tensors_read(&inputs, (*row)->input_shapes, (*row)->types))
@@ -142,7 +146,9 @@ static void vote(struct join *join, const struct gp_operator_row *row, struct us
     use = (struct use){use.compute * faster, use.memory * faster,
                        gp_ratio(kernel->ns, kernel->count), use.at_most};
     struct votes *votes = GP_AT(join->votes, kernel->type->id.n);
-    votes->ns[bound_of(join->analysis, use, kernel)] += kernel->ns;
+    enum gp_bound bound = bound_of(join->analysis, use, kernel);
+    votes->ns[bound] += kernel->ns;
+    gp_similar_calls_add(join->similar, join->analysis, row, kernel, bound);
     if (!isnan(use.compute))
         gp_mean_add(&votes->compute, use.compute, (double)kernel->ns);
 }
@@ -223,6 +229,40 @@ static void place(struct join *join, struct gp_operator_row *row)
         vote(join, row, use, main, gp_ratio(main->ns, row->gpu_ns));
 }
 
+static void place_all(struct join *join)
+{
+    list_convolutions(join);
+    GP_EACH (row, join->rows)
+        place(join, *row);
+    free(join->convolutions.items);
+}
+
+/* Inspected steps have every call's shapes, and they count as warm-up. */
+static void learn_from_warmup(const struct join *phase)
+{
+    struct gp_analysis *analysis = phase->analysis;
+    gp_source_times times = GP_ROWS_OF(&analysis->phases[GP_WARMUP_PHASE], gp_source_time);
+    struct join warmup = {analysis, phase->peaks, gp_operators_of(analysis, times), phase->similar};
+    place_all(&warmup);
+    GP_EACH (row, warmup.rows)
+        free(*row);
+    free(warmup.rows.items);
+    free(warmup.votes.items);
+}
+
+static void vote_by_similar_calls(struct join *join)
+{
+    GP_EACH (row, join->rows) {
+        if ((*row)->input_shapes)
+            continue;
+        GP_EACH (kernel, (*row)->kernels) {
+            enum gp_bound bound =
+                gp_similar_calls_bound(*join->similar, join->analysis, *row, kernel);
+            GP_AT(join->votes, kernel->type->id.n)->ns[bound] += bound ? kernel->ns : 0;
+        }
+    }
+}
+
 /* The launches whose shapes are known stand for the rest, if they are at least half. */
 static enum gp_bound winner(const struct votes *votes, uint64_t kernel_ns)
 {
@@ -251,15 +291,19 @@ void gp_roofline_join(struct gp_analysis *analysis)
     steady->mfu = steady->flops_per_second = NAN;
     if (!analysis->devices.count)
         return;
-    struct join join = {analysis, peaks_of(analysis)};
-    list_convolutions(&join);
-    GP_EACH (row, analysis->operators)
-        place(&join, *row);
+    struct gp_similar_calls *similar = NULL;
+    struct join join = {analysis, peaks_of(analysis), analysis->operators, &similar};
+    place_all(&join);
     GP_EACH (row, analysis->kernels) {
         const struct votes *votes = GP_AT(join.votes, (*row)->type->id.n);
         (*row)->computed = winner(votes, (*row)->steady_ns);
         (*row)->compute_use = gp_mean_of(votes->compute);
     }
+    learn_from_warmup(&join);
+    vote_by_similar_calls(&join);
+    GP_EACH (row, analysis->kernels)
+        (*row)->by_similar_calls = winner(GP_AT(join.votes, (*row)->type->id.n), (*row)->steady_ns);
+    gp_similar_calls_free(similar);
     uint64_t product_ns = 0;
     GP_EACH (row, analysis->steady_kernels)
         product_ns += is_product((*row)->group->family) ? (*row)->steady_ns : 0;
@@ -268,7 +312,6 @@ void gp_roofline_join(struct gp_analysis *analysis)
         steady->mfu = join.ns_at_peak / ns;
         steady->flops_per_second = join.product_flops / ns * 1e9;
     }
-    free(join.convolutions.items);
     free(join.votes.items);
 }
 

@@ -27,10 +27,9 @@ static const char *dtype_of(const char *types)
     return first;
 }
 
-static struct gp_operator_row *row_of(struct gp_analysis *analysis, struct keyed_row **table,
-                                      const struct gp_node *node, gp_module_rows modules)
+static struct gp_operator_row *row_of(const struct gp_job *job, struct keyed_row **table,
+                                      gp_operator_rows *rows, const struct gp_node *node)
 {
-    const struct gp_job *job = analysis->job;
     const struct key key = {node->module, node->site, node->use};
     struct keyed_row *keyed;
     HASH_FIND(hh, *table, &key, sizeof key, keyed);
@@ -43,12 +42,11 @@ static struct gp_operator_row *row_of(struct gp_analysis *analysis, struct keyed
                                           gp_text_or_null(job, key.use.shapes),
                                           dtype_of(types),
                                           key.use.pass,
-                                          key.module ? modules.items[key.module->id.n]->path : NULL,
-                                          key.site,
+                                          .site = key.site,
                                           .recomputed = key.use.recomputed,
                                           .types = types,
                                           key.module};
-    return *GP_ADD(analysis->operators) = &keyed->row;
+    return *GP_ADD(*rows) = &keyed->row;
 }
 
 static void add_time(struct gp_operator_row *row, struct gp_source_time *time)
@@ -162,19 +160,30 @@ static void make_groups(struct gp_analysis *analysis)
     GP_KEEP_TABLE(analysis, gp_operator_group, analysis->operator_groups);
 }
 
-void gp_operators_join(struct gp_analysis *analysis, gp_source_times times, gp_module_rows modules)
+gp_operator_rows gp_operators_of(struct gp_analysis *analysis, gp_source_times times)
 {
+    gp_operator_rows rows = {0};
     struct keyed_row *table = NULL;
     GP_EACH (time, times)
         if ((*time)->key.node->use.name && (*time)->ns)
-            add_time(row_of(analysis, &table, (*time)->key.node, modules), *time);
+            add_time(row_of(analysis->job, &table, &rows, (*time)->key.node), *time);
     HASH_CLEAR(hh, table);
-    GP_EACH (each, analysis->operators) {
+    GP_EACH (each, rows) {
         struct gp_operator_row *row = *each;
-        row->share = gp_ratio(row->gpu_ns, analysis->source_ns);
         GP_SORT_WITH(row->kernels, kernels_by_time, analysis);
         gp_pool_keep(&analysis->pool, row->kernels.items);
         gp_pool_keep(&analysis->pool, row->times.items);
+    }
+    return rows;
+}
+
+void gp_operators_join(struct gp_analysis *analysis, gp_source_times times, gp_module_rows modules)
+{
+    analysis->operators = gp_operators_of(analysis, times);
+    GP_EACH (each, analysis->operators) {
+        struct gp_operator_row *row = *each;
+        row->module = row->module_node ? modules.items[row->module_node->id.n]->path : NULL;
+        row->share = gp_ratio(row->gpu_ns, analysis->source_ns);
     }
     GP_SORT(analysis->operators, by_time);
     GP_KEEP_TABLE(analysis, gp_operator_row, analysis->operators);

@@ -4,6 +4,10 @@
 
 #include "analysis/results.h"
 
+/* The rows of any phase's times, in no order and without their modules' paths. The analysis frees
+ * what they point to, and the caller frees them and the list. */
+gp_operator_rows gp_operators_of(struct gp_analysis *analysis, gp_source_times times);
+
 /* `modules` are by their nodes' ids. */
 void gp_operators_join(struct gp_analysis *analysis, gp_source_times times, gp_module_rows modules);
 

@@ -104,6 +104,7 @@ GP_ROW(gp_site_share, GP_SITE_SHARE)
     I(const struct gp_kernel_counters *, counters)                                             \
     I(enum gp_bound, computed) /* from its operators' shapes */                                \
     I(double, compute_use)     /* likewise, as a share of the peak FLOP/s; or NaN */           \
+    I(enum gp_bound, by_similar_calls) /* from the shapes of similar calls too */              \
     I(uint64_t, steady_count)                                                                  \
     I(double, share) /* of the steady kernel time */                                           \
     I(struct gp_example, example)
