@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import programs
-from reader import Cost, cost_of
+from usage import Cost, cost_of, keep_to_two_cores
 
 DISTINCT_KERNELS = 40_000
 
@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("traces", type=Path, nargs="*", help="to read besides the generated ones")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    keep_to_two_cores()
     rows = [["Trace", "Seconds", "Time / other's", "Memory / other's", "Page's time / text's"]]
     for title, trace in traces(options.traces):
         other, text, page = fastest(

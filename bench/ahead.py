@@ -1,9 +1,11 @@
 """Starts programs ahead of their turn on the GPU.
 
 Importing PyTorch takes longer than a short run, and needs no GPU. So Python scripts do their imports
-side by side and then wait. As a script, this file is what waits: `ahead.py FD SCRIPT [ARGUMENT...]`.
+side by side and then wait. As a script, this file is what waits:
+`ahead.py [--profile TRACE] FD SCRIPT [ARGUMENT...]`.
 """
 
+import argparse
 import ast
 import contextlib
 import importlib
@@ -14,18 +16,25 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 IMPORT_SECONDS = 180
 
 
 class Waiting:
-    """A command that runs when `run` is called. If it is a Python script, it imports now."""
+    """A command that runs when `run` is called. If it is a Python script, it imports now.
+
+    With `profile`, the script runs under torch.profiler, which writes its trace there.
+    """
+
+    errors = subprocess.PIPE
 
     def __init__(
         self,
         command: list[str],
         environment: Mapping[str, str] | None = None,
         folder: Path | None = None,
+        profile: Path | None = None,
     ) -> None:
         self.command, self.folder = command, folder
         # Some libraries ask at import whether there is a GPU. By NVML, that does not start CUDA.
@@ -35,7 +44,8 @@ class Waiting:
         if sys.executable in command:
             self.imported, theirs = os.pipe()
             script = command.index(sys.executable) + 1
-            waits = [*command[:script], __file__, str(theirs), *command[script:]]
+            flags = [f"--profile={profile}"] if profile else []
+            waits = [*command[:script], __file__, *flags, str(theirs), *command[script:]]
             self.process = self._start(waits, theirs)
             os.close(theirs)
 
@@ -46,7 +56,7 @@ class Waiting:
             cwd=self.folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=self.errors,
             pass_fds=descriptors,
             text=True,
         )
@@ -88,7 +98,14 @@ def imported(programs: Iterable[Waiting]) -> Iterator[None]:
             program.cancel()
 
 
-def import_then_run(descriptor: int, script: Path) -> None:
+def profiling(trace: str | None) -> Any:
+    if not trace:
+        return contextlib.nullcontext()
+    profiler = importlib.import_module("torch.profiler")
+    return profiler.profile(on_trace_ready=lambda done: done.export_chrome_trace(trace))
+
+
+def import_then_run(descriptor: int, script: Path, trace: str | None) -> None:
     sys.path[0] = str(script.parent)
     statements = ast.parse(script.read_text()).body
     imports: list[ast.stmt] = [s for s in statements if isinstance(s, ast.Import | ast.ImportFrom)]
@@ -98,9 +115,19 @@ def import_then_run(descriptor: int, script: Path) -> None:
     os.write(descriptor, b"\n")
     os.close(descriptor)
     if sys.stdin.readline():
-        runpy.run_path(str(script), run_name="__main__")
+        with profiling(trace):
+            runpy.run_path(str(script), run_name="__main__")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--profile")
+    parser.add_argument("descriptor", type=int)
+    parser.add_argument("command", nargs=argparse.REMAINDER)
+    options = parser.parse_args()
+    sys.argv = options.command
+    import_then_run(options.descriptor, Path(sys.argv[0]), options.profile)
 
 
 if __name__ == "__main__":
-    number, sys.argv = int(sys.argv[1]), sys.argv[2:]
-    import_then_run(number, Path(sys.argv[0]))
+    main()

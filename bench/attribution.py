@@ -8,16 +8,16 @@ steps, and gives the share of it that has an operator and a line.
 import argparse
 import collections
 import json
-import os
 import statistics
 import sys
 import time
 from pathlib import Path
 
+import ahead
 import programs
-from paced import Paced
+from turns import Player
 
-# So many laps of each job's stopwatch. Triton's own launches have no operator, so that job is not here.
+# So many laps of each job's main loop. Triton's own launches have no operator, so that job is not here.
 LAPS = {
     "lora_finetune": 8,
     "timm_classifier": 8,
@@ -36,9 +36,9 @@ MOST_COST, TURN_SECONDS = 0.02, 0.2
 GPU_WORK = {"kernel", "gpu_memcpy", "gpu_memset"}
 
 
-def arguments_of(job: str) -> list[str]:
+def command_of(job: str) -> list[str]:
     script = str(programs.ROOT / "samples/jobs" / f"{job}.py")
-    return [script, "--fix"] if job in FIXED else [script]
+    return [sys.executable, script, "--turns", *["--fix"] * (job in FIXED)]
 
 
 def times_of_profiler(trace: Path) -> dict[str, float]:
@@ -53,26 +53,24 @@ def times_of_profiler(trace: Path) -> dict[str, float]:
 
 
 def record_both(jobs: list[str], folder: Path) -> None:
+    """One run at a time, and both runs of a job do exactly the same laps."""
     runs = {}
     for job in jobs:
         environment = programs.recording_to(folder / f"{job}.zst", counters="off", operators="on")
-        profile = ["--profile", str(folder / f"{job}.profiler.json")]
-        runs[job] = [Paced(arguments_of(job), environment)]
+        runs[job] = [Player(command_of(job), environment)]
         if job not in UNPROFILED:
-            runs[job].append(Paced(profile + arguments_of(job), os.environ))
-    for pair in runs.values():
-        for run in pair:
-            run.answer()
-    for job, pair in runs.items():
-        for run in pair:
-            for _ in range(LAPS[job]):
-                run.lap()
-            run.end()
-        if job in UNPROFILED:
-            continue
-        trace = folder / f"{job}.profiler.json"
-        (folder / f"{job}.times.json").write_text(json.dumps(times_of_profiler(trace)))
-        trace.unlink()
+            runs[job].append(Player(command_of(job), profile=folder / f"{job}.profiler.json"))
+    with ahead.imported(run for pair in runs.values() for run in pair):
+        for job, pair in runs.items():
+            for run in pair:
+                run.begin(LAPS[job])
+                run.step_ms()
+                run.end()
+            if job in UNPROFILED:
+                continue
+            trace = folder / f"{job}.profiler.json"
+            (folder / f"{job}.times.json").write_text(json.dumps(times_of_profiler(trace)))
+            trace.unlink()
 
 
 def compare(job: str, folder: Path) -> tuple[list[str], bool]:
@@ -111,24 +109,31 @@ def check_operators(jobs: list[str], folder: Path) -> bool:
     return all(close for _, close in results)
 
 
+def start_up_seconds(player: Player) -> float:
+    start = time.monotonic()
+    player.begin(1)
+    player.step_ms()
+    return time.monotonic() - start
+
+
 def measure_cost(job: str, folder: Path, seconds: float) -> tuple[list[str], bool]:
     """Turns give both runs the same machine. Inspections go by the clock, and each run gets half of
     the time, so their part of the cost comes out doubled."""
     traces = {state: folder / f"{job}.{state}.zst" for state in ("off", "on")}
     off, on = (
-        Paced(arguments_of(job), programs.recording_to(trace, counters="off", operators=state))
+        Player(command_of(job), programs.recording_to(trace, counters="off", operators=state))
         for state, trace in traces.items()
     )
-    off.answer()
-    on.answer()
-    first_off, first_on = off.lap(), on.lap()
     without: list[float] = []
     attributed: list[float] = []
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        while sum(without[len(attributed) :]) < TURN_SECONDS:
-            without.append(off.lap())
-        attributed += [on.lap() for _ in without[len(attributed) :]]
+    with ahead.imported([off, on]):
+        first_off, first_on = start_up_seconds(off), start_up_seconds(on)
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            turn_ends = time.monotonic() + TURN_SECONDS
+            while time.monotonic() < turn_ends:
+                without.append(off.turn(1))
+            attributed += [on.turn(1) for _ in without[len(attributed) :]]
     off.end()
     on.end()
     mean = sum(attributed) / sum(without) - 1

@@ -6,53 +6,14 @@ Memory is the sum of the peaks of Python and the program.
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
 import programs
+from usage import cost_of, keep_to_two_cores
 
 MOST_MIB, FEWEST_A_SECOND = 512, 3e6
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    mib: float
-
-
-def note_peaks(pid: int, peaks: dict[int, int]) -> None:
-    """In KiB, for the process and its descendants."""
-    try:
-        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
-            if line.startswith("VmHWM:"):
-                peaks[pid] = int(line.split()[1])
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            for child in children.read_text().split():
-                note_peaks(int(child), peaks)
-    except OSError:  # it has ended
-        pass
-
-
-def cost_of(*command: object) -> Cost:
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [str(word) for word in command],
-        env=os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"},
-        stdout=subprocess.DEVNULL,
-    )
-    peaks: dict[int, int] = {}
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        note_peaks(process.pid, peaks)
-        time.sleep(0.1)
-    _, status, usage = ended
-    if status:
-        sys.exit(f"{command} failed")
-    kib = max(sum(peaks.values()), usage.ru_maxrss)
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, kib / 1024)
 
 
 def measure(ranks: int, wanted: int, repeats: int, rows: list[list[str]]) -> bool:
@@ -86,7 +47,8 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, nargs="+", default=[1, 8])
     parser.add_argument("--repeats", type=int, default=1, help="the fastest counts")
     options = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    keep_to_two_cores()
+    os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     rows = [
         [
             *("To Parquet", "Events", "Seconds", "CPU seconds", "Million a second"),

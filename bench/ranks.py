@@ -24,7 +24,7 @@ from typing import Any
 import ahead
 import programs
 from ahead import Waiting
-from reader import cost_of
+from usage import cost_of
 
 SCRIPT = programs.ROOT / "tests/gpu/distributed_job.py"
 LIMIT_SECONDS, HUNG_SECONDS = 25, 4.5
@@ -122,7 +122,7 @@ def judge_lateness(job: Job, folder: Path) -> tuple[list[str], bool]:
     report = programs.report_of(folder)
     logs = "".join(log.read_text() for log in folder.glob("*.log"))
     own = [json.loads(text) for text in re.findall(r'\{"rank".*?\}\}', logs)]
-    if len(own) != job.ranks or not report["steps"]["count"]:
+    if len(own) != job.ranks or not report["steps"]:
         return ["did not run to its end", "", "", ""], False
     step_ms = statistics.median(figures["step_ms"] for figures in own)
     found_ms = report["steps"]["median_ns"] / 1e6
@@ -131,7 +131,7 @@ def judge_lateness(job: Job, folder: Path) -> tuple[list[str], bool]:
     right = (
         (rank, cause, moved) == (job.culprit, job.cause, own[0]["bytes"])
         and abs(found_ms / step_ms - 1) <= STEP_TOLERANCE
-        and report["findings"][0]["id"] == "straggler"
+        and [finding["id"] for finding in report["findings"][:1]] == ["straggler"]
     )
     sent = f"{sum(moved.values()):,} / {sum(own[0]['bytes'].values()):,}"
     return [str(rank), str(cause), f"{found_ms:.1f} / {step_ms:.1f}", sent], right
@@ -178,7 +178,7 @@ def main() -> int:
     parser.add_argument("action", choices=["check", "judge", "scale"])
     parser.add_argument("jobs", nargs="*", help="by default, all")
     parser.add_argument("--folder", type=Path, default=programs.BUILD / "ranks")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     jobs = [job for job in JOBS if job.name in arguments.jobs or not arguments.jobs]
     if unknown := set(arguments.jobs) - {job.name for job in JOBS}:
         parser.error(f"there is no job named {', '.join(sorted(unknown))}")

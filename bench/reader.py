@@ -5,16 +5,13 @@ is timed from loading them to its breakdowns of time, idle time and kernels, its
 """
 
 import argparse
-import os
 import resource
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
 import programs
+from usage import Cost, cost_of, keep_to_two_cores
 
 HTA = """
 import sys, time
@@ -27,25 +24,6 @@ analysis.get_gpu_kernel_breakdown(visualize=False)
 print(time.perf_counter() - start)
 """
 DEFAULT_OPEN_FILES = 1024
-
-
-class Cost(NamedTuple):
-    seconds: float
-    mib: float
-    output: bytes
-
-
-def cost_of(*command: object) -> Cost:
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [str(word) for word in command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    )
-    assert process.stdout
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
 
 
 def row(title: str, events: int, cost: Cost, peer_rate: float) -> list[str]:
@@ -65,7 +43,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="a share of the full sizes")
     parser.add_argument("--repeats", type=int, default=3, help="the fastest counts")
     options = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    keep_to_two_cores()
     resource.setrlimit(resource.RLIMIT_NOFILE, (DEFAULT_OPEN_FILES, DEFAULT_OPEN_FILES))
     rows = [
         ["On two cores", "Events", "Seconds", "Million a second", "Times HTA's rate", "Peak MiB"]

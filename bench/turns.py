@@ -3,10 +3,12 @@
 The processes warm up side by side and then wait. Each runs only in its own turns (`--turns`).
 """
 
+import collections
 import contextlib
 import json
 import os
 import re
+import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -29,28 +31,42 @@ class Case:
 
 
 class Player(Waiting):
+    """A program that was given `--turns`. It runs one lap by itself, and then only when asked."""
+
+    errors = subprocess.STDOUT  # a pipe that nobody reads would fill, and stop the program
+
     def ask(self, line: object) -> None:
         """One that has died says why in place of its answer."""
         assert self.process and self.process.stdin
         with contextlib.suppress(BrokenPipeError):
             os.write(self.process.stdin.fileno(), f"{line}\n".encode())
 
-    def begin(self) -> None:
+    def begin(self, laps: int) -> None:
+        """Starts it on a turn, whose answer `step_ms` waits for."""
         if self.process:
             self.ask("")
         self.process = self.process or self._start(self.command)
-        self.ask(WARM_UP_LAPS)
+        self.ask(laps)
 
     def step_ms(self) -> float:
-        assert self.process and self.process.stdout and self.process.stderr
+        assert self.process and self.process.stdout
+        said: collections.deque[str] = collections.deque(maxlen=20)
         for line in self.process.stdout:
             if found := re.search(r"step_ms=([\d.]+)", line):
                 return float(found[1])
-        raise ChildProcessError(self.process.stderr.read()[-800:])
+            said.append(line)
+        raise ChildProcessError("".join(said)[-800:])
 
     def turn(self, laps: int) -> float:
         self.ask(laps)
         return self.step_ms()
+
+    def end(self) -> None:
+        """Waits for it to exit, and so for its trace."""
+        assert self.process and self.process.stdout
+        self.cancel()
+        self.process.stdout.read()
+        self.process.wait()
 
     def laps_in(self, seconds: float) -> int:
         start = time.monotonic()
@@ -94,7 +110,7 @@ def record_group(group: list[Players], seconds: float) -> bool:
     start = time.monotonic()
     for players in group:
         for player in players.all:
-            player.begin()
+            player.begin(WARM_UP_LAPS)
     ready, measured = [], 0
     for players in group:
         try:
@@ -114,8 +130,7 @@ def record_group(group: list[Players], seconds: float) -> bool:
     for player in everyone:
         player.cancel()
     for player in everyone:
-        assert player.process
-        player.process.wait()
+        player.end()
     return measured == len(group)
 
 
