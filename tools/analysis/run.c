@@ -1,6 +1,6 @@
 #include "analysis/run.h"
 
-#include <strings.h>
+#include "analysis/run_labels.h"
 
 /* Another profiler's clock may count from when its machine started. */
 #define YEAR_2000 (UINT64_C(946684800) * GP_SECOND)
@@ -13,65 +13,6 @@ static const char *first_meta(const struct gp_job *job, const char *key)
             return value;
     }
     return NULL;
-}
-
-/* Cuts the blanks round a word, and then its quotes. */
-static char *trimmed(char *word)
-{
-    word += strspn(word, " ");
-    size_t length = strlen(word);
-    while (length && word[length - 1] == ' ')
-        length--;
-    bool quoted = length >= 2 && strchr("\"'", *word) && word[length - 1] == *word;
-    word[length - quoted] = '\0';
-    return word + quoted;
-}
-
-/* In "gpus=0,1,team=a", a part with no "=" goes on with the value before it. */
-static char *end_of_label(char *label)
-{
-    char *comma = strchrnul(label, ',');
-    bool has_value = memchr(label, '=', (size_t)(comma - label));
-    while (has_value && *comma && comma[1 + strcspn(comma + 1, "=,")] != '=' &&
-           comma[1 + strspn(comma + 1, " ,")])
-        comma = strchrnul(comma + 1, ',');
-    return comma;
-}
-
-/* A key that comes again has its last value. */
-static void put_label(gp_run_labels *labels, struct gp_run_label label)
-{
-    GP_EACH (other, *labels)
-        if (!strcmp(other->key, label.key)) {
-            *other = label;
-            return;
-        }
-    if (*label.key)
-        *GP_ADD(*labels) = label;
-}
-
-/* The labels point into `text`. */
-static gp_run_labels split_labels(char *text)
-{
-    gp_run_labels labels = {0};
-    for (char *next; *text; text = next) {
-        char *end = end_of_label(text);
-        next = end + (*end != '\0');
-        *end = '\0';
-        char *equals = strchr(text, '=');
-        if (equals)
-            *equals = '\0';
-        put_label(&labels, (struct gp_run_label){trimmed(text), equals ? trimmed(equals + 1) : ""});
-    }
-    return labels;
-}
-
-static const char *label_named(const gp_run_labels *labels, const char *key, const char *otherwise)
-{
-    GP_EACH (label, *labels)
-        if (!strcasecmp(label->key, key) && *label->value)
-            otherwise = label->value;
-    return otherwise;
 }
 
 static char *gpu_models(const struct gp_analysis *analysis)
@@ -115,22 +56,20 @@ void gp_run_join(struct gp_analysis *analysis)
 {
     const struct gp_job *job = analysis->job;
     gp_pool *pool = &analysis->pool;
-    struct gp_run_row **slot = GP_NEW(struct gp_run_row *);
-    gp_pool_keep(pool, slot);
-    struct gp_run_row *run = *slot = GP_NEW(struct gp_run_row);
-    gp_pool_keep(pool, run);
-    GP_ADD_ROWS(&analysis->tables, gp_run_row, slot, 1);
+    struct gp_run_row **slot = GP_POOL_NEW(pool, struct gp_run_row *);
+    GP_NEW_SINGLE(analysis, gp_run_row, *slot);
+    struct gp_run_row *run = *slot;
     if (job->begin >= YEAR_2000) {
         run->began_ns = job->begin;
         run->began = gp_pool_keep(pool, date_of(job->begin));
     }
     run->recorded_ns = gp_since_begin(job, job->end);
     const char *labels = first_meta(job, "labels");
-    run->labels = split_labels(gp_pool_keep(pool, gp_format("%s", labels ? labels : "")));
+    run->labels = gp_run_labels_split(gp_pool_keep(pool, gp_format("%s", labels ? labels : "")));
     gp_pool_keep(pool, run->labels.items);
     run->command = first_meta(job, "command");
-    run->team = label_named(&run->labels, "team", NULL);
-    run->job = label_named(&run->labels, "job", run->command);
+    run->team = gp_run_label_named(&run->labels, "team", NULL);
+    run->job = gp_run_label_named(&run->labels, "job", run->command);
     run->commit = first_meta(job, "commit");
     run->gpu = gp_pool_keep(pool, gpu_models(analysis));
     run->gpus = analysis->gpu_count;

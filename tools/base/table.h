@@ -22,7 +22,6 @@ enum gp_style {
     GP_GREEN = 32,
     GP_YELLOW = 33,
     GP_BLUE = 34,
-    GP_MAGENTA = 35,
     GP_CYAN = 36
 };
 

@@ -40,6 +40,28 @@ const char *gp_catalog_raw_text(const struct gp_catalog *catalog, uint64_t id);
 
 const void *gp_catalog_get(const struct gp_catalog *catalog, enum gp_kind kind, uint64_t id);
 
+struct gp_stack_walk {
+    const struct gp_catalog *catalog;
+    uint64_t id; /* of the next frame */
+    int left;
+};
+
+static inline const struct gp_site *gp_next_frame(struct gp_stack_walk *walk)
+{
+    if (!walk->id || !walk->left)
+        return NULL;
+    const struct gp_site *frame = gp_catalog_get(walk->catalog, GP_KIND_site, walk->id);
+    walk->id = frame->caller;
+    walk->left--;
+    return frame;
+}
+
+/* Goes outward from the frame `id`. A trace may hold a stack of any depth, so it stops at `most`.
+ */
+#define GP_EACH_FRAME(frame, catalog, id, most)                                        \
+    for (struct gp_stack_walk walk_ = {catalog, id, most}; walk_.left; walk_.left = 0) \
+        for (const struct gp_site *frame; (frame = gp_next_frame(&walk_));)
+
 /* Every stage has the catalog, so it also counts the limits that were met on its inputs. */
 void gp_limit_met(struct gp_catalog *catalog, enum gp_limit limit) __attribute__((cold));
 uint64_t gp_limit_times_met(const struct gp_catalog *catalog, enum gp_limit limit);

@@ -239,9 +239,9 @@ static const struct gp_call_site *resolve(struct gp_call_sites *sites, const str
     }
 
     uint64_t id = stack->native == OF_MODEL ? 0 : stack->native;
-    for (int depth = 0; id && depth < MAX_DEPTH; depth++, id = frame_of(job, id)->caller)
+    GP_EACH_FRAME (frame, job->catalog, id, MAX_DEPTH)
         if (matches("@(libc10_cuda*|xla_cuda*|libtensorflow*)",
-                    basename(gp_text(job, frame_of(job, id)->module))))
+                    basename(gp_text(job, frame->module))))
             site->caching_allocator = true;
     return site;
 }

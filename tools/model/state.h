@@ -6,6 +6,7 @@
 #include "hardware/calibration.h"
 #include "model/events.h"
 #include "model/host/numbering.h"
+#include "prescan/steps/step_times.h"
 
 /* Launches are remembered by the low bits of their correlation id. */
 #define GP_LAUNCH_SLOTS GP_MAX_PENDING_CALLS
@@ -201,11 +202,8 @@ struct gp_tracker {
 
     struct {
         const struct gp_phase_span *span;
-        const uint8_t *next; /* the time of the step after this one */
-        uint64_t left;       /* in the span */
-        uint64_t from, to;   /* of this one; `to` is UINT64_MAX after the last */
-        bool timed;
-        uint32_t capture; /* of one that is timed on the host */
+        struct gp_step_cursor cursor; /* its `to` is UINT64_MAX after the last step */
+        uint32_t capture;             /* of one that is timed on the host */
         struct gp_step_event current;
     } steps;
 

@@ -1,5 +1,6 @@
 #include "prescan/job.h"
 
+#include "base/containers/search.h"
 #include "prescan/whole_replays.h"
 
 #include <stdio.h>
@@ -55,15 +56,8 @@ uint64_t gp_process_held(const struct gp_process *process, uint64_t thread, uint
 
 bool gp_process_is_inspected(const struct gp_process *process, uint64_t start, uint64_t end)
 {
-    size_t low = 0, high = process->inspections.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (process->inspections.items[middle].to <= start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < process->inspections.count && process->inspections.items[low].from < end;
+    size_t next = GP_COUNT_LEADING(each, process->inspections, each->to <= start);
+    return next < process->inspections.count && process->inspections.items[next].from < end;
 }
 
 static uint64_t inspected_ns(const struct gp_process *process, uint64_t from, uint64_t to)

@@ -1,9 +1,8 @@
 #include "simulator/changes.h"
 
-#include <math.h>
+#include "tables/costs.h"
 
-/* The driver sends a copy of up to this size along with its commands. */
-enum { TINY_COPY = 64 << 10 };
+#include <math.h>
 
 /* A framework may take this long to get from one launch to the next. */
 #define BRIEF GP_MS
@@ -45,11 +44,11 @@ static bool selects_operation(const struct gp_step_change *change, const struct 
     case GP_TARGET_COPIES:
         return task->kind == GP_TASK_COPY;
     case GP_TARGET_PAGEABLE_COPIES:
-        return crosses_bus(task) && task->pageable && task->bytes > TINY_COPY;
+        return crosses_bus(task) && task->pageable && task->bytes > GP_TINY_COPY;
     case GP_TARGET_SERIAL_COPIES:
-        return crosses_bus(task) && task->bytes > TINY_COPY;
+        return crosses_bus(task) && task->bytes > GP_TINY_COPY;
     case GP_TARGET_TINY_COPIES:
-        return crosses_bus(task) && task->bytes <= TINY_COPY;
+        return crosses_bus(task) && task->bytes <= GP_TINY_COPY;
     case GP_TARGET_LAUNCHES:
         return !task->in_graph && (!change->in_modules || (task->source && task->source->module)) &&
                !(crosses_bus(task) && task->pageable);

@@ -69,7 +69,6 @@ static void find_cycle(const struct gp_task_graph *graph, const struct run *run,
     for (uint32_t first = task; seen[task] && (task != first || !cycle->links.count);) {
         const struct gp_task_edge *edge = &graph->edges.items[run->last_edges[task]];
         *GP_ADD(cycle->links) = (struct gp_path_link){task, edge};
-        cycle->laps += edge->from_step_before;
         task = edge->from;
     }
     free(seen);

@@ -13,7 +13,6 @@ struct gp_path_link {
 
 struct gp_critical_cycle {
     GP_LIST(struct gp_path_link) links; /* the latest first */
-    uint64_t laps;                      /* how many times it goes through the graph */
 };
 
 /* The time from one run to the next. `cycle` may be NULL; if not, the caller frees its links. */

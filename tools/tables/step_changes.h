@@ -24,7 +24,6 @@ enum gp_target {
     GP_TARGET_HOST,            /* all of its time */
     GP_TARGET_STRAGGLERS,      /* collectives do not wait for late ranks */
     GP_TARGET_NETWORK,         /* the time in which collectives move data */
-    GP_TARGETS
 };
 
 /* clang-format off */

@@ -275,8 +275,7 @@ static void examine_group(struct search *search, const struct gp_group *group)
 /* A pair is examined from its receiving side, if that has any calls. */
 static void examine_pairs(struct search *search, const struct gp_process *process)
 {
-    GP_EACH_CHANNEL(calls, process)
-    {
+    GP_EACH_CHANNEL (calls, process) {
         struct gp_channel channel = gp_channel_of(calls.items);
         const struct gp_group *group = gp_group_of(search->analysis->job, channel.communicator);
         const struct gp_member *own = gp_member_of(group, process),

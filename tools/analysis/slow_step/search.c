@@ -1,5 +1,6 @@
 #include "analysis/slow_step/search.h"
 
+#include "base/statistics/distribution.h"
 #include "model/model.h"
 #include "prescan/prescan.h"
 
@@ -71,19 +72,13 @@ static void read_window(struct window *window, struct gp_input *input, uint64_t 
     gp_job_free(&job);
 }
 
-static int shortest_first(const void *a, const void *b)
-{
-    return GP_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static uint64_t median_before(const struct step *step, size_t available)
 {
     uint64_t times[MOST_BEFORE];
     size_t count = GP_MIN(available, MOST_BEFORE);
     for (size_t i = 0; i < count; i++)
         times[i] = length_of(step - 1 - i);
-    qsort(times, count, sizeof *times, shortest_first);
-    return times[count / 2];
+    return gp_nth_largest(times, count, (count + 1) / 2);
 }
 
 /* The program is not to blame for time that the profiler took. */

@@ -81,14 +81,14 @@ static frame *add_python(struct builder *builder, frame *at, uint64_t id,
     const struct gp_site *frames[MAX_FRAMES];
     size_t count = 0;
     bool past_site = !site;
-    for (int depth = 0; id && depth < 4 * MAX_FRAMES && count < MAX_FRAMES; depth++) {
-        const struct gp_site *each = gp_catalog_get(job->catalog, GP_KIND_site, id);
+    GP_EACH_FRAME (each, job->catalog, id, 4 * MAX_FRAMES) {
+        if (count == MAX_FRAMES)
+            break;
         const char *file = gp_text(job, each->file);
         if (past_site && !gp_text_starts(file, "<frozen ") && !(site && strstr(file, "/torch/")))
             frames[count++] = each;
         past_site =
             past_site || (site->file && (int)each->line == site->line && !strcmp(file, site->file));
-        id = each->caller;
     }
     while (count--)
         at = child_owning(builder, at, GP_FRAME_LINE,

@@ -100,16 +100,15 @@ static void find_embedded(struct gp_source_files *files, const struct gp_job *jo
                           struct gp_source_file *file)
 {
     char *name = gp_name_bare(kernel->short_name);
-    uint64_t id = kernel->site ? kernel->site->python : 0;
-    for (int depth = 0; id && !file->text && depth < DEEPEST_STACK; depth++) {
-        const struct gp_site *frame = gp_catalog_get(job->catalog, GP_KIND_site, id);
+    GP_EACH_FRAME (frame, job->catalog, kernel->site ? kernel->site->python : 0, DEEPEST_STACK) {
         const struct gp_file_text *text =
             find(files, gp_catalog_raw_text(job->catalog, frame->file), 0);
         size_t line = definition_in(text, name);
-        if (line && line + place->line > place->first_line)
+        if (line && line + place->line > place->first_line) {
             *file = (struct gp_source_file){gp_text(job, frame->file),
                                             (int64_t)line - (int64_t)place->first_line, text};
-        id = frame->caller;
+            break;
+        }
     }
     free(name);
 }
@@ -133,7 +132,10 @@ char *gp_source_line(const struct gp_source_file *file, uint64_t line)
         return NULL;
     char *text = gp_format("%s", "");
     const char *at = file->text->lines.items[line - 1];
-    for (size_t i = 0; at[i] && at[i] != '\r' && i < LONGEST_LINE; i++)
+    size_t length = GP_MIN(strcspn(at, "\r"), LONGEST_LINE);
+    for (int i = 0; i < 3 && (at[length] & 0xC0) == 0x80; i++)
+        length++; /* to the end of a character */
+    for (size_t i = 0; i < length; i++)
         gp_append(&text, at[i] == '\t' ? "    " : "%c", at[i]);
     char *inert = gp_text_inert(text, strlen(text));
     free(text);

@@ -3,6 +3,7 @@
 #include "analysis/stalls/hot_lines.h"
 #include "analysis/stalls/traffic.h"
 #include "analysis/stalls/waste.h"
+#include "base/containers/search.h"
 
 /* With fewer samples, a share can be off by over five points. */
 enum { FEWEST_SAMPLES = 100 };
@@ -21,16 +22,8 @@ static int by_kernel_and_place(const void *a, const void *b, void *job)
 
 static gp_pc_sums sums_of(gp_pc_sums all, uint64_t function)
 {
-    size_t low = 0, high = all.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (all.items[middle]->key.function < function)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (high = low; high < all.count && all.items[high]->key.function == function;)
-        high++;
+    size_t low = GP_COUNT_LEADING(sum, all, (*sum)->key.function < function),
+           high = GP_COUNT_LEADING(sum, all, (*sum)->key.function <= function);
     return (gp_pc_sums){high > low ? all.items + low : NULL, high - low};
 }
 

@@ -195,16 +195,16 @@ static enum optimizer_frame optimizer_frame_of(const struct gp_tracker *tracker,
                                                struct gp_operators *operators, uint64_t id)
 {
     uint8_t *known = GP_AT(operators->optimizer_frames, id);
+    if (*known)
+        return *known;
     bool left_torch = false;
-    for (int depth = 0; !*known && id && depth < MAX_FRAMES; depth++) {
-        const struct gp_site *frame = gp_catalog_get(tracker->job->catalog, GP_KIND_site, id);
+    GP_EACH_FRAME (frame, tracker->job->catalog, id, MAX_FRAMES) {
         const char *file = gp_text(tracker->job, frame->file);
         if (strstr(file, "/torch/optim/"))
-            *known = left_torch ? CALLED_BY_OPTIMIZER : IN_OPTIMIZER;
+            return *known = left_torch ? CALLED_BY_OPTIMIZER : IN_OPTIMIZER;
         left_torch |= !strstr(file, "/torch/") && !strstr(file, "optim");
-        id = frame->caller;
     }
-    return *known = *known ? *known : NO_OPTIMIZER;
+    return *known = NO_OPTIMIZER;
 }
 
 static enum gp_pass pass_of(const struct gp_tracker *tracker, struct gp_operators *operators,

@@ -2,8 +2,6 @@
 
 #include "model/captures.h"
 
-#include <gpuprobe/varint.h>
-
 static void list_stretches(struct gp_tracker *tracker)
 {
     const struct gp_job *job = tracker->job;
@@ -23,25 +21,18 @@ static void begin_step(struct gp_tracker *tracker)
     const struct gp_process *process = tracker->process;
     const struct gp_phase_span *span = tracker->steps.span;
     uint64_t number = tracker->steps.current.number + 1;
-    while (!tracker->steps.left) {
+    while (!gp_step_cursor_advance(&tracker->steps.cursor)) {
         span = span ? span + 1 : process->spans.items;
         if (span == process->spans.items + process->spans.count) {
-            tracker->steps.from = tracker->steps.to = UINT64_MAX;
+            tracker->steps.cursor.from = tracker->steps.cursor.to = UINT64_MAX;
             return;
         }
         if (!span->steps || !tracker->job->has_phase[span->phase])
             continue;
         tracker->steps.span = span;
-        tracker->steps.left = span->steps;
-        tracker->steps.next = process->step_times.items + span->steps_at;
-        tracker->steps.to = span->from;
+        tracker->steps.cursor = gp_step_cursor_at(process, span);
         number = span->first_step;
     }
-    uint64_t time = gp_varint_take(&tracker->steps.next);
-    tracker->steps.left--;
-    tracker->steps.timed = time & 1;
-    tracker->steps.from = tracker->steps.to;
-    tracker->steps.to += time >> 1;
     tracker->steps.current = (struct gp_step_event){number};
 }
 
@@ -59,15 +50,16 @@ void gp_steps_free(struct gp_tracker *tracker)
 void gp_steps_advance(struct gp_tracker *tracker)
 {
     const struct gp_step_event *step = &tracker->steps.current;
-    if (tracker->steps.timed && GP_BUSY(&step->split) && !step->split.parts[GP_PART_UNOBSERVED])
-        gp_emit(tracker, GP_EVENT_STEP, tracker->steps.from, tracker->steps.to, step);
+    if (tracker->steps.cursor.is_timed && GP_BUSY(&step->split) &&
+        !step->split.parts[GP_PART_UNOBSERVED])
+        gp_emit(tracker, GP_EVENT_STEP, tracker->steps.cursor.from, tracker->steps.cursor.to, step);
     begin_step(tracker);
 }
 
 /* The last step's range may close after the last operation. */
 void gp_steps_end(struct gp_tracker *tracker)
 {
-    if (tracker->steps.to <= GP_MIN(tracker->process->end, tracker->job->to))
+    if (tracker->steps.cursor.to <= GP_MIN(tracker->process->end, tracker->job->to))
         gp_steps_advance(tracker);
 }
 
@@ -80,8 +72,8 @@ void gp_steps_take_range(struct gp_tracker *tracker, uint64_t time)
     uint32_t capture = gp_capture_at(tracker, time);
     struct gp_step_event *step = &tracker->steps.current;
     if (step->number && capture == tracker->steps.capture)
-        gp_emit(tracker, GP_EVENT_STEP, tracker->steps.from, time, step);
+        gp_emit(tracker, GP_EVENT_STEP, tracker->steps.cursor.from, time, step);
     *step = (struct gp_step_event){step->number + 1};
-    tracker->steps.from = time;
+    tracker->steps.cursor.from = time;
     tracker->steps.capture = capture;
 }

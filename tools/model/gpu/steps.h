@@ -22,8 +22,8 @@ static inline void gp_steps_account(struct gp_tracker *tracker, const struct gp_
 {
     while (gpu->gpu->limits.id == tracker->process->step_device) {
         tracker->steps.current.split.parts[part] +=
-            gp_overlap(start, end, tracker->steps.from, tracker->steps.to);
-        if (end < tracker->steps.to)
+            gp_overlap(start, end, tracker->steps.cursor.from, tracker->steps.cursor.to);
+        if (end < tracker->steps.cursor.to)
             return;
         gp_steps_advance(tracker);
     }

@@ -25,12 +25,10 @@ enum gp_purpose gp_purpose_of(const char *name)
 
 uint64_t gp_input_function_in(const struct gp_job *job, uint64_t python)
 {
-    for (int depth = 0; python && depth < MAX_DEPTH; depth++) {
-        const struct gp_site *frame = gp_catalog_get(job->catalog, GP_KIND_site, python);
+    GP_EACH_FRAME (frame, job->catalog, python, MAX_DEPTH) {
         if (strstr(gp_text(job, frame->file), "/torch/utils/data/") ||
             gp_purpose_of(gp_text(job, frame->function)) == GP_PURPOSE_INPUT)
             return frame->function;
-        python = frame->caller;
     }
     return 0;
 }

@@ -19,15 +19,13 @@ static const struct sign {
 
 static const struct sign *first_sign(const struct gp_job *job, uint64_t id, bool *makes_state)
 {
-    for (int depth = 0; id && depth < MAX_DEPTH; depth++) {
-        const struct gp_site *frame = gp_catalog_get(job->catalog, GP_KIND_site, id);
+    GP_EACH_FRAME (frame, job->catalog, id, MAX_DEPTH) {
         const char *function = gp_text(job, frame->function);
         *makes_state |= !strcmp(function, "_init_group");
         for (const struct sign *sign = signs; sign < signs + GP_COUNT(signs); sign++)
             if (gp_text_matches(sign->function, function, false) &&
                 gp_text_matches(sign->file, gp_text(job, frame->file), false))
                 return sign;
-        id = frame->caller;
     }
     return NULL;
 }

@@ -14,8 +14,7 @@ void gp_batch_open(struct gp_batch *batch)
     while (batch->fields[count].name)
         count++;
     batch->columns = gp_allocate(count + 1, sizeof *batch->columns);
-    EACH_COLUMN(column, batch)
-    {
+    EACH_COLUMN (column, batch) {
         column->is_text = batch->fields[column - batch->columns].type == GP_TEXT_CELL;
         column->values = gp_allocate_unset(batch->capacity * sizeof(uint64_t));
         column->is_null = gp_allocate_unset(batch->capacity / 8);
@@ -81,8 +80,7 @@ static void add_heading(struct gp_batch *batch)
     gp_json_text(json, "table", batch->table);
     gp_json_whole(json, "rows", batch->rows);
     gp_json_array(json, "columns");
-    EACH_COLUMN(column, batch)
-    {
+    EACH_COLUMN (column, batch) {
         gp_json_object(json, NULL);
         gp_json_whole(json, "nulls", column->state == GP_ALL_NULL ? batch->rows : column->nulls);
         gp_json_bool(json, "varies", column->state == GP_CELLS_VARY);
@@ -136,8 +134,7 @@ static void write_batch(struct gp_batch *batch, bool is_last)
     wait_for_sender(batch);
     batch->message.count = 0;
     add_heading(batch);
-    EACH_COLUMN(column, batch)
-    {
+    EACH_COLUMN (column, batch) {
         add_cells(batch, column);
         gp_text_numbers_free(&column->numbers);
         column->nulls = column->places.count = column->texts.count = 0;
@@ -161,8 +158,7 @@ void gp_batch_close(struct gp_batch *batch)
         write_batch(batch, true);
     wait_for_sender(batch);
     free(batch->message.items);
-    EACH_COLUMN(column, batch)
-    {
+    EACH_COLUMN (column, batch) {
         free(column->values);
         free(column->is_null);
         free(column->places.items);

@@ -1,6 +1,7 @@
 #include "output/columnar/event_tables.h"
 
 #include "base/names/names.h"
+#include "hardware/occupancy.h"
 #include "input/import/cupti_terms.h"
 #include "tables/sources.h"
 
@@ -123,8 +124,8 @@ static inline double thousandths(uint64_t stored)
 #define KERNELS(C)                                                                                 \
     OPERATION(C)                                                                                   \
     C(TEXT, name, kernel_name(it->work.kernel))                                                    \
-    C(WHOLE, blocks, it->shape->grid_x * it->shape->grid_y * it->shape->grid_z)                    \
-    C(WHOLE, threads_per_block, it->shape->block_x * it->shape->block_y * it->shape->block_z)
+    C(WHOLE, blocks, gp_shape_blocks(it->shape))                    \
+    C(WHOLE, threads_per_block, gp_shape_threads(it->shape))
 
 #define COPIES(C)                                                                                  \
     OPERATION(C)                                                                                   \

@@ -54,9 +54,9 @@ void gp_each_exchange(const struct gp_job *job, void (*visit)(struct gp_collecti
                                                               struct gp_collective_kernel *peers))
 {
     GP_EACH (process, job->processes)
-        GP_EACH_CHANNEL(calls, *process)
-    if (gp_is_point_to_point(calls.items->kind))
-        visit_channel(job, *process, calls, visit);
+        GP_EACH_CHANNEL (calls, *process)
+            if (gp_is_point_to_point(calls.items->kind))
+                visit_channel(job, *process, calls, visit);
 }
 
 static bool has_order(const struct gp_collective_kernel *kernel)

@@ -1,6 +1,6 @@
 #include "prescan/phases/pieces.h"
 
-#include <gpuprobe/varint.h>
+#include "prescan/steps/step_times.h"
 
 /* Saving takes at least this long, and may run a few kernels to lay the tensors out. */
 #define SHORTEST_CHECKPOINT GP_MS
@@ -17,17 +17,10 @@ static struct gp_piece *last_piece(const struct gp_pieces *pieces)
 
 static void add_step(struct gp_pieces *pieces, struct gp_phase_span *span, uint64_t ns, bool timed)
 {
-    struct gp_process *process = pieces->process;
-    size_t size = process->step_times.count;
-    if (size >= GP_MAX_STEP_MIB << 20) {
+    if (pieces->process->step_times.count < GP_MAX_STEP_MIB << 20)
+        gp_step_times_add(pieces->process, span, ns, timed);
+    else
         gp_limit_met(pieces->catalog, GP_LIMIT_STEP_MIB);
-        return;
-    }
-    if (!span->steps++)
-        span->steps_at = size;
-    GP_AT(process->step_times, size + GP_VARINT_MAX);
-    uint8_t *bytes = process->step_times.items;
-    process->step_times.count = (size_t)(gp_varint_put(bytes + size, ns << 1 | timed) - bytes);
 }
 
 void gp_pieces_time_whole(struct gp_pieces *pieces, struct gp_phase_span *span)

@@ -3,6 +3,7 @@
 #ifndef GP_SIMULATOR_EXCERPT_H
 #define GP_SIMULATOR_EXCERPT_H
 
+#include "base/containers/search.h"
 #include "model/events.h"
 
 struct gp_kept_call {
@@ -48,15 +49,7 @@ struct gp_step_excerpt {
 /* The place of the first call with this number or a higher one. */
 static inline size_t gp_excerpt_find_call(const struct gp_step_excerpt *excerpt, uint64_t number)
 {
-    size_t low = 0, high = excerpt->calls.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (excerpt->calls.items[middle].number < number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return GP_COUNT_LEADING(call, excerpt->calls, call->number < number);
 }
 
 #endif

@@ -1,6 +1,6 @@
 #include "simulator/sampling/step_choice.h"
 
-#include <gpuprobe/varint.h>
+#include "prescan/steps/step_times.h"
 
 #include <assert.h>
 #include <math.h>
@@ -41,12 +41,10 @@ static intervals steps_of(const struct gp_job *job, const struct gp_process *pro
     GP_EACH (span, process->spans) {
         if (span->phase != phase)
             continue;
-        const uint8_t *next = process->step_times.items + span->steps_at;
-        struct gp_interval step = {0, span->from};
-        for (uint64_t i = 0; i < span->steps; i++) {
-            uint64_t time = gp_varint_take(&next), number = span->first_step + i;
-            step = (struct gp_interval){step.to, step.to + (time >> 1)};
-            if (time & 1 && (number * UINT64_C(0x9e3779b97f4a7c15) >> 32) % one_in == 0 &&
+        struct gp_step_cursor cursor = gp_step_cursor_at(process, span);
+        for (uint64_t number = span->first_step; gp_step_cursor_advance(&cursor); number++) {
+            struct gp_interval step = {cursor.from, cursor.to};
+            if (cursor.is_timed && (number * UINT64_C(0x9e3779b97f4a7c15) >> 32) % one_in == 0 &&
                 is_whole(job, process, step))
                 *GP_ADD(steps) = step;
         }

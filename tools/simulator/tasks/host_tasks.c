@@ -1,6 +1,7 @@
 #include "simulator/tasks/host_tasks.h"
 
 #include "simulator/tasks/stream_events.h"
+#include "tables/costs.h"
 
 /* The most that a framework spends between two launches without doing work of its own. */
 #define DISPATCH (100 * GP_US)
@@ -9,9 +10,6 @@
  * times as long, was waiting for it in a way that the trace does not show. */
 #define WAKE_UP (300 * GP_US)
 enum { ABSENCE = 20 };
-
-/* The driver sends a smaller copy along with its commands, and so does not wait for it. */
-enum { STAGED_COPY = 64 << 10 };
 
 enum { MOST_THREADS = 64, MOST_STREAMS_AWAITED = 64 };
 
@@ -45,16 +43,9 @@ struct builder {
 static uint64_t held(const struct builder *builder, int cause, uint64_t from, uint64_t to)
 {
     const gp_kept_holds *holds = &builder->slice->excerpt->holds[cause];
-    size_t low = 0, high = holds->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (holds->items[middle].start <= from)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t begun = GP_COUNT_LEADING(hold, *holds, hold->start <= from);
     uint64_t ns = 0;
-    for (size_t i = low - GP_MIN(low, 4); i < holds->count && holds->items[i].start < to; i++)
+    for (size_t i = begun - GP_MIN(begun, 4); i < holds->count && holds->items[i].start < to; i++)
         if (!holds->items[i].tid || holds->items[i].tid == builder->thread->tid)
             ns += gp_overlap(holds->items[i].start, holds->items[i].end, from, to);
     return GP_MIN(ns, to - from);
@@ -179,7 +170,7 @@ static bool blocks(const struct gp_kept_call *call, const struct gp_kept_operati
     if (work->kernel || work->in_graph || call->end + GP_CLOCK_SLOP < work->start)
         return false;
     return work->copy_kind == GP_DOWNLOAD ? work->pageable || !call->type->asynchronous
-           : work->copy_kind == GP_UPLOAD ? (work->pageable && work->bytes > STAGED_COPY) ||
+           : work->copy_kind == GP_UPLOAD ? (work->pageable && work->bytes > GP_TINY_COPY) ||
                                                 (!work->pageable && !call->type->asynchronous)
                                           : false;
 }

@@ -130,21 +130,15 @@ uint32_t gp_slice_ended_by(const struct gp_slice *slice, const struct gp_slice_s
 {
     enum { MOST_BRANCHES = 32 };
     const uint32_t *operations = stream->operations.items;
-    size_t low = 0, high = stream->operations.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        uint32_t call = slice->operations[operations[middle]].call;
-        if (gp_slice_kept(slice, operations[middle])->start < time &&
-            (call < end_call || call == GP_NOWHERE))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t begun = GP_COUNT_LEADING(each, stream->operations,
+                                    gp_slice_kept(slice, *each)->start < time &&
+                                        (slice->operations[*each].call < end_call ||
+                                         slice->operations[*each].call == GP_NOWHERE));
     uint32_t best = GP_NOWHERE;
-    for (size_t back = 1; back <= GP_MIN(low, stream->overlaps ? MOST_BRANCHES : 2); back++) {
-        uint64_t end = gp_slice_kept(slice, operations[low - back])->end;
+    for (size_t back = 1; back <= GP_MIN(begun, stream->overlaps ? MOST_BRANCHES : 2); back++) {
+        uint64_t end = gp_slice_kept(slice, operations[begun - back])->end;
         if (end <= time && (best == GP_NOWHERE || end > gp_slice_kept(slice, best)->end))
-            best = operations[low - back];
+            best = operations[begun - back];
     }
     return best;
 }

@@ -1,5 +1,6 @@
 #include "tables/kernels/launch_samples.h"
 
+#include "base/containers/search.h"
 #include "hardware/occupancy.h"
 
 #include <math.h>
@@ -17,7 +18,7 @@ enum { PLENTY_INSIDE = 16, PLENTY = 48, MOST_TRIED = 256 };
 /* From this duration on, a launch's start and drain no longer change its figures much. */
 #define LONG_NS 40e3
 
-void gp_sample_sums_add(struct gp_sample_sums *sums, const struct gp_sample_sums *more)
+static void add_sums(struct gp_sample_sums *sums, const struct gp_sample_sums *more)
 {
     sums->count += more->count;
     sums->weight += more->weight;
@@ -30,8 +31,8 @@ void gp_launch_samples_add(struct gp_launch_samples *samples, const struct gp_la
     samples->squares += more->squares;
     samples->warps += more->warps;
     samples->active += more->active;
-    gp_sample_sums_add(&samples->inside, &more->inside);
-    gp_sample_sums_add(&samples->edges, &more->edges);
+    add_sums(&samples->inside, &more->inside);
+    add_sums(&samples->edges, &more->edges);
 }
 
 bool gp_launch_samples_lie_inside(const struct gp_launch_samples *samples)
@@ -47,7 +48,7 @@ struct gp_sample_sums gp_launch_samples_usable(const struct gp_launch_samples *s
     if (gp_launch_samples_lie_inside(samples))
         return sums;
     /* A kernel too short to hold a sample is measured by all that it added to those round it. */
-    gp_sample_sums_add(&sums, &samples->edges);
+    add_sums(&sums, &samples->edges);
     return sums.count >= FEWEST_EDGES ? sums : (struct gp_sample_sums){0};
 }
 
@@ -106,15 +107,7 @@ void gp_sample_pool_sort(gp_sample_pool *pool)
 
 static size_t place_of(const gp_sample_pool *pool, const struct gp_launches *wanted)
 {
-    size_t low = 0, high = pool->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (by_kernel_and_duration(&pool->items[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return GP_COUNT_LEADING(each, *pool, by_kernel_and_duration(each, &wanted) < 0);
 }
 
 /* Infinite past either end of that kernel's part of the pool. */

@@ -24,7 +24,6 @@ struct gp_launches {
     struct gp_launch_samples *samples; /* NULL until it has one */
 };
 
-void gp_sample_sums_add(struct gp_sample_sums *sums, const struct gp_sample_sums *more);
 void gp_launch_samples_add(struct gp_launch_samples *samples, const struct gp_launch_samples *more);
 
 /* The sums that an estimate can rest on. Their count is 0 if there are too few, or no samples. */

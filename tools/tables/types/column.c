@@ -88,16 +88,13 @@ static void list_stack(const struct gp_job *job, const void *member,
                        const struct gp_item_sink *sink)
 {
     const struct gp_call_site *site = member;
-    uint64_t id = site->python ? site->python : site->native;
-    for (int depth = 0; id && depth < MAX_STACK; depth++) {
-        const struct gp_site *frame = gp_catalog_get(job->catalog, GP_KIND_site, id);
+    GP_EACH_FRAME (frame, job->catalog, site->python ? site->python : site->native, MAX_STACK) {
         char *text = frame->file
                          ? gp_format("%s:%d (%s)", gp_text(job, frame->file), (int)frame->line,
                                      gp_text(job, frame->function))
                          : gp_format("%s+0x%" PRIx64, gp_text(job, frame->module), frame->offset);
         sink->put(sink->context, NULL, gp_string(text));
         free(text);
-        id = frame->caller;
     }
 }
 
