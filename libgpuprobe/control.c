@@ -41,9 +41,9 @@ static uint64_t window_stride(void)
     if (said != 1 + ended)
         gp_post_notice(
             "windows", true,
-            "always-on windows %s: CUPTI leaks GPU memory each time that it is detached, "
-            "and %s of GPUPROBE_DETACH_LIMIT is used. Raise that, or set GPUPROBE_DETACH=off.",
-            ended ? "have ended" : "grow rarer from now on", ended ? "all" : "half");
+            "always-on windows %s: CUPTI leaks GPU memory each time it is detached, and %s of "
+            "GPUPROBE_DETACH_LIMIT is used. Raise that, or set GPUPROBE_DETACH=off.",
+            ended ? "have ended" : "are less frequent from now on", ended ? "all" : "half");
     said = 1 + ended;
     return ended ? 0 : UINT64_C(2) << (count.used - half - 1) * DOUBLINGS / (count.allowed - half);
 }

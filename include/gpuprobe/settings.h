@@ -13,53 +13,58 @@
     S(OUTPUT, output, text, "output", "PATH", "trace.zst",                                        \
       "Where the trace goes; %p is the pid, %h the host and %r the rank")                         \
     S(RING_SIZE, ring_size, size, "ring-size", "SIZE", "256M",                                    \
-      "How large the trace grows before it overwrites its oldest part; from 1M")                  \
+      "The size at which the trace starts to overwrite its oldest part; at least 1M")             \
     S(KEEP, keep, count, "keep", "N", "all", "How many earlier traces to keep")                   \
     S(KEEP_SLOW, keep_slow, text, "keep-slow", "Nx", "",                                          \
-      "Keep the seconds round a step that takes N times the median, as in 3x")                    \
+      "Save a snapshot of each step that takes N times the median, as in 3x")                     \
     S(KEEP_SLOW_COUNT, keep_slow_count, text, "keep-slow-count", "N", GP_USUAL_SLOW_COUNT,        \
       "How many slow steps to keep, or all")                                                      \
     S(LABELS, labels, text, "labels", "KEY=VALUE,...", "", "Labels to store with the run")        \
     S(COMMIT, commit, text, "commit", "ID", "",                                                   \
       "The commit to store with the run (default: the current folder's, or the CI job's)")        \
     S(CAPTURE, capture, choice, "capture", "all|paused|profiler|always-on", "all",                \
-      "When to capture: throughout; once told to; between cudaProfilerStart and Stop; or in "     \
-      "short windows")                                                                            \
+      "When to capture: the whole run; after `gpuprobe ctl PID start`; between "                  \
+      "cudaProfilerStart and Stop; or in short windows")                                          \
     S(DELAY, delay, duration, "delay", "TIME", "0", "Begin to capture this long after the start") \
     S(DURATION, duration, duration, "duration", "TIME", "0",                                      \
       "Stop this long after capture begins; 0 for never")                                         \
-    S(RANGE, range, text, "range", "NAME", "", "Begin to capture as this NVTX range opens")       \
-    S(RANGE_SKIP, range_skip, count, "range-skip", "N", "0", "Let so many of that range go by")   \
+    S(RANGE, range, text, "range", "NAME", "",                                                    \
+      "Begin to capture when this NVTX range opens")                                              \
+    S(RANGE_SKIP, range_skip, count, "range-skip", "N", "0",                                      \
+      "Skip the first N instances of that range")                                                 \
     S(RANGE_COUNT, range_count, count, "range-count", "N", "1",                                   \
-      "Stop when so many of that range have closed, or all")                                      \
+      "Stop after N instances of that range, or all")                                             \
     S(WINDOW, window, duration, "window", "TIME", "250ms", "The length of an always-on window")   \
-    S(PERIOD, period, duration, "period", "TIME", "10s", "The mean time between those windows")   \
+    S(PERIOD, period, duration, "period", "TIME", "10s",                                          \
+      "The mean time between always-on windows")                                                  \
     S(DETACH, detach, choice, "detach", "off|on|auto", "auto",                                    \
-      "Attach CUPTI only while capturing; auto does so in paused and always-on modes, "     \
-      "but not in a job of several ranks")          \
+      "Attach CUPTI only while capturing. auto does that in paused and always-on modes, except "  \
+      "in a job with several ranks")                                                              \
     S(DETACH_LIMIT, detach_limit, size, "detach-limit", "SIZE", "256M",                           \
       "How much GPU memory CUPTI may leak by detaching, at about 0.6 MiB each time")              \
     S(GRAPHS, graphs, choice, "graphs", "nodes|sampled|auto", "auto",                             \
-      "Time every node of a CUDA graph, or each replay whole and a few by their nodes; auto "     \
-      "samples in always-on mode, unless CUPTI is detached")                                      \
+      "nodes times every node of a CUDA graph. sampled times each replay, and the nodes of only " \
+      "a few. auto is sampled in always-on mode, unless CUPTI is detached")                       \
     S(STALL, stall, duration, "stall", "TIME", "30s",                                             \
-      "How long a kernel may hold records back before they are forced out; 0 for ever")           \
+      "Report a kernel that runs this long as a possible hang, and force its records out; 0 for " \
+      "never")                                                                                    \
     S(CUPTI, cupti, text, "cupti", "PATH", "", "The libcupti to use, or its folder")              \
     S(COUNTERS, counters, choice, "counters", "off|on|generic", "on",                             \
-      "Sample the GPU's counters, which always-on does only if asked; generic takes the metric "  \
-      "set for unknown chips")                                                                    \
+      "Sample the GPU's hardware counters (in always-on mode, only if you set this). generic "    \
+      "uses the metric set for unknown chips")                                                    \
     S(SAMPLE_INTERVAL, sample_interval, duration, "sample-interval", "TIME", "5us",               \
       "The length of one counter sample; from 1us to 1ms")                                        \
     S(STALLS, stalls, choice, "stalls", "off|on|stress", "off",                                   \
-      "Sample why kernels stall and on which line, in turn with the counters; stress changes "    \
-      "samplers without rest or budget, as a test")                                               \
+      "Sample why kernels stall, and on which source line. stress is a test mode with no limit "  \
+      "on its cost")                                                                              \
     S(TELEMETRY, telemetry, choice, "telemetry", "off|on", "on",                                  \
       "Record utilisation, power, clocks and memory from NVML")                                   \
     S(STACKS, stacks, choice, "stacks", "none|sampled|all", "sampled",                            \
-      "Call stacks; sampled takes every blocking call and allocation, and some launches")         \
+      "Record call stacks. sampled takes one at every blocking call and allocation, and at some " \
+      "launches")                                                                                 \
     S(OPERATORS, operators, choice, "operators", "off|on", "off",                                 \
-      "Inspect a few steps for PyTorch's operators and modules, tie graph nodes to the calls "    \
-      "that captured them, and sample Python stacks")                                             \
+      "Record PyTorch's operators and modules in a few steps, find the source of CUDA graph "     \
+      "nodes, and sample Python stacks")                                                          \
     S(THREADS, threads, choice, "threads", "off|on", "on",                                        \
       "Sample whether the threads that feed the GPU are running or blocked")                      \
     S(UNIFIED_MEMORY, unified_memory, choice, "unified-memory", "off|on", "off",                  \

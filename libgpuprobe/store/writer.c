@@ -87,8 +87,8 @@ static void write_frame(void)
     pay_for_frame(status->closed);
     if (!restarts && writer.ring.restarts)
         gp_post_notice("file", true,
-                       "the trace was deleted or emptied while the program ran. It was begun again "
-                       "at %s, and what came before is lost.",
+                       "the trace was deleted or emptied while the program ran. It was restarted "
+                       "at %s, and the earlier part is lost.",
                        writer.ring.path);
     if (error == -EMSGSIZE || error == -ENOMEM) {
         gp_losses.on_disk += frame->added;

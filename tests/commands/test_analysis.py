@@ -250,7 +250,7 @@ def test_a_failure_with_enough_free_is_not_called_full(shell):
     (finding,) = shell.report()["findings"]
     assert (
         finding["id"] == "out-of-memory"
-        and "not in one piece" in finding["evidence"]
+        and "probably fragmented" in finding["evidence"]
         and "pool" in finding["advice"]
     )
 
@@ -274,7 +274,7 @@ def test_kernels_that_always_overlap_are_not_measured(shell):
         GPUPROBE_COUNTERS="on",
     )
     row = by_name(shell.report()["kernels"])["kernel"]
-    assert (row["bound"], row["samples"]) == ("unknown", 0) and "overlaps" in row["note"]
+    assert (row["bound"], row["samples"]) == ("unknown", 0) and "overlapped" in row["note"]
 
 
 @pytest.mark.parametrize(
@@ -326,7 +326,7 @@ def test_a_python_call_site_skips_libraries(shell, python):
     )
     report = shell.report()
     assert report["findings"][0]["site"]["text"] == "trainé漢.py:5 (étape)"
-    assert "native only" not in caveats(report)
+    assert "no Python lines" not in caveats(report)
 
 
 COMPILING = """
@@ -358,7 +358,7 @@ def test_work_that_keeps_ending_in_a_load_is_compiling_and_the_library_line_is_n
     shell.python(script, PYTHONPATH=f"{library}:{shell.base['PYTHONPATH']}")
     (first,) = shell.report()["findings"]
     assert (first["id"], first["site"]["text"]) == (finding, "script.py:8 (<module>)")
-    assert "mostly called by framework.py:4 (attend)" in first["evidence"]
+    assert "CUDA calls come from framework.py:4 (attend)" in first["evidence"]
 
 
 def test_generated_code_is_no_call_site(shell):
@@ -379,7 +379,7 @@ def test_a_child_that_only_starts_cuda_stays_out_of_the_report(shell):
             gpu.run(b"forward"), gpu.run(b"backward")
     """)
     text = shell.run(GPUPROBE, "run", "--counters", "off", sys.executable, script).err
-    assert len(shell.traces()) == 2 and "/trace.zst, with those" in text
+    assert len(shell.traces()) == 2 and "/trace.zst, and the other processes" in text
     assert "Timeline of two steps" in text and "pid " not in text and "preamble" not in text
 
 

@@ -178,7 +178,7 @@ def test_cupti_is_found_off_the_library_path(shell, variable, layout):
 @pytest.mark.parametrize(
     ("failure", "cause"),
     [
-        ("cuptiProfilerInitialize:35", "keeps the counters for root"),
+        ("cuptiProfilerInitialize:35", "lets only root read the counters"),
         ("cuptiPmSamplingSetConfig:26", "another process"),
         ("cuptiProfilerHostConfigAddMetrics", "cuptiProfilerHostConfigAddMetrics failed"),
         ("cuptiPmSamplingStart", "cuptiPmSamplingStart failed"),

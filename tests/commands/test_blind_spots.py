@@ -61,7 +61,7 @@ def test_a_job_killed_in_a_stuck_kernel_is_not_judged_by_the_little_that_came(sh
     report = shell.report()
     assert counts(report) == {"brief": 300} and not report["findings"]
     assert report["verdict"]["class"] == "unknown"
-    assert "stops while work is under way" in report["verdict"]["summary"]
+    assert "ends while GPU work is still running" in report["verdict"]["summary"]
 
 
 def test_a_job_killed_at_rest_is_judged(shell):
@@ -99,7 +99,7 @@ def test_the_overhead_of_a_trace_that_does_not_give_its_cost(shell, sample, untr
 
 def test_idle_time_that_tracing_made_gets_no_advice(shell):
     report = shell.report(RECORDINGS / "launch_bound.py.fixed.zst")
-    assert "Tracing itself probably causes nearly all" in report["verdict"]["summary"]
+    assert "Tracing itself probably adds nearly all" in report["verdict"]["summary"]
     assert not report["findings"] and "fusing" not in report["verdict"]["summary"]
 
 

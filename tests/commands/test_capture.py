@@ -155,7 +155,7 @@ def test_time_that_was_not_observed_is_never_idle(shell):
     assert device["split_ns"]["unobserved"] > 0.59e9
     assert sum(device["split_ns"].values()) == device["span_ns"]
     assert report["steady"]["busy"] > 0.98 and report["findings"] == []
-    assert "not scaled up" in caveats(report) and report["trust"]["captured_share"] < 0.5
+    assert "cover only that part" in caveats(report) and report["trust"]["captured_share"] < 0.5
     (outer,) = report["regions"]
     assert outer["own_ns"] <= outer["total_ns"] - 0.9e9
     assert "? not observed" in shell.dump("--view", "timeline").out
@@ -392,7 +392,7 @@ def test_ctl_says_what_is_wrong(shell):
     )
     assert "no process 2147483646" in shell.ctl(2**31 - 2, "start", status=2).err
     assert "start, stop, snapshot" in shell.ctl(os.getpid(), "go", status=2).err
-    assert "no process id" in shell.ctl("start", 12, status=2).err
+    assert "not a process id" in shell.ctl("start", 12, status=2).err
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")

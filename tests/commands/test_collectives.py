@@ -304,7 +304,7 @@ def test_a_straggler_among_some_of_the_ranks_says_so(shell):
     job = one_is_late(1)
     del job.ranks[3]
     report = shell.report(job.write(shell.folder))
-    assert "Only 3 of 4 ranks are on record" in report["verdict"]["summary"]
+    assert "Only 3 of 4 ranks have a trace" in report["verdict"]["summary"]
     assert report["collectives"][0]["ranks"] == "0-2 and 1 not on record"
 
 
@@ -417,7 +417,7 @@ def test_workers_that_are_not_told_apart_take_nccls_ranks(shell, told):
     assert [(row["rank"], row["pid"]) for row in report["ranks"]] == [(0, 300), (1, 299), (2, 298)]
     assert report["processes"][3]["rank"] is None and report["trust"]["missing_ranks"] is None
     assert report["communication"]["straggler"]["rank"] == 1
-    assert "their ranks are NCCL's" in caveats(report)
+    assert "taken from NCCL" in caveats(report)
 
 
 def test_workers_without_nccl_are_numbered(shell):

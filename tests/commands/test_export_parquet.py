@@ -199,7 +199,7 @@ def test_a_query_of_ones_own_and_its_mistakes(shell):
     ]:
         with pytest.raises(gpuprobe.Error, match=words):
             ask(shell, sql)
-    with pytest.raises(gpuprobe.Error, match="is no dataset"):
+    with pytest.raises(gpuprobe.Error, match="is not a dataset"):
         gpuprobe.query(shell.folder, "costly-kernels")
 
 

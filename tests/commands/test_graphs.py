@@ -87,7 +87,7 @@ def test_a_cupti_that_cannot_sample_gets_nodes_and_a_message(shell):
     (line,) = shell.python(
         REPLAYS, GPUPROBE_GRAPHS="sampled", STANDIN_VERSION=130501
     ).err.splitlines()
-    assert "traced by their nodes" in line and replays(shell) == (300, 0)
+    assert "traced node by node" in line and replays(shell) == (300, 0)
 
 
 @pytest.mark.parametrize(

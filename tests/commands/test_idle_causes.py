@@ -104,7 +104,7 @@ def test_the_hosts_work_on_a_large_download_gains_the_download_too(shell, size, 
         loop.work(5000)
     (found,) = (row for row in loop.report(shell)["findings"] if row["id"] == "host-bound")
     assert found["gain_share"] == pytest.approx(gain, abs=0.04)
-    assert ("download only" in found["advice"]) == (found["site"]["line"] == 21) == (gain > 0.5)
+    assert ("copy back only" in found["advice"]) == (found["site"]["line"] == 21) == (gain > 0.5)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_samples_inside_a_data_loader_are_input(shell, caller, cause):
 def test_a_job_that_idles_a_third_of_its_time_is_not_headed_by_its_kernels(shell):
     report = pausing(shell, 2000, None)
     assert report["verdict"]["class"] == "host" and list(gains(report)) == ["host-bound"]
-    assert "largest cause is host computation" in report["verdict"]["summary"]
+    assert "largest part is host computation" in report["verdict"]["summary"]
 
 
 def test_the_largest_cause_is_the_largest_single_part(shell):
@@ -146,7 +146,7 @@ def test_the_largest_cause_is_the_largest_single_part(shell):
     assert max(split["launch"], split["allocation"]) < split["host"]
     assert split["host"] < split["launch"] + split["allocation"]
     assert report["verdict"]["class"] == "host" and report["findings"][0]["id"] == "host-bound"
-    assert "largest cause is host computation" in report["verdict"]["summary"]
+    assert "largest part is host computation" in report["verdict"]["summary"]
 
 
 def test_a_gain_at_a_line_is_that_lines(shell):
@@ -158,7 +158,7 @@ def test_a_gain_at_a_line_is_that_lines(shell):
     (finding,) = loop.report(shell)["findings"]
     assert finding["site"]["line"] == 30
     assert finding["gain_share"] == pytest.approx(4900 / 8010, abs=0.03)
-    assert "train.py:40 (main) (3" in finding["evidence"]
+    assert "Not in this gain: 38% of the time at train.py:40 (main)" in finding["evidence"]
 
 
 def test_a_gain_that_no_line_leads_has_no_call_site(shell):
@@ -168,7 +168,7 @@ def test_a_gain_that_no_line_leads_has_no_call_site(shell):
             loop.work(2000)
             loop.launch(100, line, name=f"after_{line}")
     (finding,) = loop.report(shell)["findings"]
-    assert finding["site"] is None and "spread over several lines" in finding["evidence"]
+    assert finding["site"] is None and "By line: " in finding["evidence"]
     assert finding["gain_share"] == pytest.approx(0.95, abs=0.03)
 
 
@@ -235,7 +235,7 @@ def test_a_kernel_built_for_each_shape_is_named_across_the_fill_before_it(shell)
     (finding,) = report["findings"]
     assert (finding["id"], finding["site"]["line"]) == ("compile-in-loop", 11)
     assert finding["subject"] == attention and "enable_cudnn_sdp(False)" in finding["advice"]
-    assert "Compiling" in report["verdict"]["summary"] and "threads" not in finding["advice"]
+    assert "from compiling" in report["verdict"]["summary"] and "threads" not in finding["advice"]
 
 
 def test_the_kernel_that_is_built_most_is_named_however_late_it_comes(shell):
@@ -389,5 +389,5 @@ def test_a_card_that_is_full_of_mapped_pages_is_not_called_fragmented(shell):
         GPUPROBE_TELEMETRY="on",
     )
     (finding,) = shell.report()["findings"]
-    assert finding["id"] == "out-of-memory" and "the card was full" in finding["evidence"]
-    assert "one piece" not in finding["evidence"] and "expandable" not in finding["advice"]
+    assert finding["id"] == "out-of-memory" and "GPU memory was full" in finding["evidence"]
+    assert "fragmented" not in finding["evidence"] and "expandable" not in finding["advice"]

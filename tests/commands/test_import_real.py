@@ -27,7 +27,7 @@ def test_counts_and_times(shell, name):
     (device,) = report["devices"]
     assert kernel_sums(report["kernels"]) + device_sums(device) == ANSWERS[name]
     assert report["trust"]["unmatched_pops"] == report["trust"]["unended_ranges"] == 0
-    assert ("taken out of the file" in caveats(report)) == name.startswith("ddp")
+    assert ("removed from the file" in caveats(report)) == name.startswith("ddp")
 
 
 def test_bert_is_idle_and_its_large_kernels_have_an_occupancy(shell):

@@ -192,7 +192,7 @@ def test_an_event_that_pytorch_wrote_badly_costs_only_itself(shell, name):
 def test_a_trace_with_events_taken_out_says_so(shell, path, stride):
     events = [host("cpu_op", "op", 1 + n, 1, **{"Ev Idx": n}) for n in range(50, 151, stride)]
     said = caveats(shell.report(write_torch(path, events)))
-    assert ("taken out of the file" in said) == (stride > 1)
+    assert ("removed from the file" in said) == (stride > 1)
 
 
 def damaged_gzip():
@@ -248,7 +248,7 @@ def test_a_range_that_outlasts_its_parent_is_cut_and_upsets_no_other(shell, path
     report = shell.report(write_torch(path, [host("user_annotation", *span) for span in spans]))
     lengths = {name: row["total_ns"] // 1000 for name, row in by_path(report).items()}
     assert lengths == {"one": 100, "one/late": 50, "two": 100, "two/rounded": 10}
-    assert "that they began in: 1." in caveats(report)
+    assert "their enclosing range: 1." in caveats(report)
     assert report["trust"]["unmatched_pops"] == report["trust"]["unended_ranges"] == 0
     assert "ProfilerActivity.CUDA" in report["verdict"]["summary"]
 
@@ -288,7 +288,7 @@ def test_memory_is_what_pytorch_holds_of_the_device(shell, path):
     events += [instant("[memory]", 1200, 1 << 30, kind=0), instant("[OutOfMemory]", 1300, 0)]
     report = shell.report(write_torch(path, training() + events))
     assert report["devices"][0]["memory"]["peak_bytes"] == 20 << 20
-    assert "out of GPU memory 1 time, the last when it asked for 3.00 GiB" in caveats(report)
+    assert "out of GPU memory 1 time. The last request was for 3.00 GiB" in caveats(report)
 
 
 def test_a_peer_copy_is_on_the_device_that_made_it(shell, path):

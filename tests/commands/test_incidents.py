@@ -138,7 +138,7 @@ def test_a_hang_in_a_collective_names_the_rank_that_never_joined(shell):
         script = f"gpu = Gpu(); {kernel}; time.sleep(0.15); converse()"
         with shell.job(script, RANK=rank, WORLD_SIZE=3, GPUPROBE_RUN_ID="job") as job:
             shell.ctl(job.pid, "snapshot", "--force", "-o", "scene/")
-    assert "Not waiting in one: rank 1." in shell.report("scene")["findings"][0]["advice"]
+    assert "Not waiting in a collective: rank 1." in shell.report("scene")["findings"][0]["advice"]
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,7 @@ def test_the_bundle_records_and_reports_on_glibc_2_28(shell, bundle):
     assert shell.run(*old, "./host", "threads", 20, CUDA_INJECTION64_PATH=recorder).err == ""
     tool = [*old, bundle / "bin" / "gpuprobe", "dump"]
     assert re.search(r"100% .* 160 ", shell.run(*tool, "--view", "kernels").out)
-    assert "Launch-bound" in shell.run(*tool, RECORDINGS / "launch_bound.py.zst").out
+    assert "[launch-bound]" in shell.run(*tool, RECORDINGS / "launch_bound.py.zst").out
 
 
 def test_the_wheel_puts_gpuprobe_on_the_path_and_finds_the_environments_cupti(shell):

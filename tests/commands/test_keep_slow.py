@@ -59,7 +59,10 @@ def test_one_slow_step_is_kept_from_a_ring_that_wraps_ten_times(shell):
     assert kept["trust"]["snapshot"] and not kept["trust"]["damaged_frames"]
     assert "killed" not in caveats(kept) and "RING_SIZE" not in caveats(kept)
     text = " ".join(shell.dump("slow-step-1").out.split())
-    assert text.startswith("Slow step A step at") and "80.0 ms of the excess is kernel sort" in text
+    assert (
+        text.startswith("Slow step A step at")
+        and "80.0 ms of the extra time is kernel sort" in text
+    )
     shell.run("zstd", "-t", "slow-step-1/trace.zst")
 
 
@@ -124,7 +127,7 @@ def test_the_cause_is_named(shell, jobs, trouble, cause, words):  # noqa: F811
 @pytest.mark.parametrize(
     ("trouble", "cause", "words"),
     [
-        (loading, "host", "That was in rank 2 on node. 2 waited in communication."),
+        (loading, "host", "That was in rank 2 on node. Ranks that waited in communication: 2."),
         (network, "communication", "No rank in this snapshot was late"),
     ],
 )

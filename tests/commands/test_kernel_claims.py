@@ -35,9 +35,9 @@ def test_useful_work_near_a_peak_is_well_tuned(shell, metrics, name):
 @pytest.mark.parametrize(
     ("metrics", "name", "reason"),
     [
-        ("inst_executed_realtime=92", "solve", "shows no useful work"),
-        ("l1tex=90 inst_executed_realtime=60", "solve", "shows no useful work"),
-        ("pipe_fma=90", "solve", "a narrower type"),
+        ("inst_executed_realtime=92", "solve", "stays under 80%"),
+        ("l1tex=90 inst_executed_realtime=60", "solve", "stays under 80%"),
+        ("pipe_fma=90", "solve", "lower precision may be faster"),
         ("dram=90", "vectorized_elementwise_kernel", "fusion can remove"),
         ("dram=90", "softmax_warp_forward", "fusion can remove"),
     ],
@@ -46,7 +46,7 @@ def test_a_busy_unit_alone_is_not_well_tuned(shell, metrics, name, reason):
     report, text = measure(shell, metrics, name)
     assert not ids(report) and reason in text and "Checked: idle time" in text
     assert "well tuned" not in text
-    assert ("stop tuning" in text) == metrics.startswith("dram")  # of the one kernel
+    assert ("tuning it gains little" in text) == metrics.startswith("dram")  # of the one kernel
 
 
 def test_without_counters_the_kernels_are_said_to_be_unchecked(shell):
@@ -60,14 +60,16 @@ def test_a_busy_cache_beside_idle_dram_is_wasted_traffic(shell):
     (finding,) = report["findings"]
     assert (finding["id"], finding["basis"]) == ("wasted-memory-traffic", "inferred")
     assert finding["gain_share"] == pytest.approx(0.85, abs=0.02)
-    assert "probably wasted" in report["verdict"]["summary"] and "stop tuning" not in text
+    assert (
+        "probably wasted" in report["verdict"]["summary"] and "tuning it gains little" not in text
+    )
 
 
 @pytest.mark.parametrize("name", [SGEMM, "naive_matmul"])
 def test_products_in_fp32_leave_the_tensor_cores_idle(shell, name):
     report, text = measure(shell, "pipe_fma=85 tensor=0", name)
     assert ids(report) == ["slow-precision"] and "tensor cores at 0%" in text
-    assert report["verdict"]["class"] == "compute" and "stop tuning" not in text
+    assert report["verdict"]["class"] == "compute" and "tuning it gains little" not in text
 
 
 def test_products_in_tf32_are_at_half_of_the_peak(shell):
@@ -75,7 +77,7 @@ def test_products_in_tf32_are_at_half_of_the_peak(shell):
     (finding,) = report["findings"]
     assert finding["id"] == "slow-precision" and "bfloat16" in finding["advice"]
     assert finding["gain_share"] == pytest.approx(1 - 0.9 / 2, abs=0.01)
-    assert "well tuned" not in text and "stop tuning" not in text
+    assert "well tuned" not in text and "tuning it gains little" not in text
 
 
 def test_a_batch_norms_sum_is_no_product_in_tf32(shell):
@@ -87,13 +89,13 @@ def test_a_batch_norms_sum_is_no_product_in_tf32(shell):
 def test_a_kernel_at_the_fp64_peak_is_offered_fp32(shell):
     report, text = measure(shell, "fp64=90")
     assert ids(report) == ["slow-precision"] and "FP64 unit at" in text
-    assert "well tuned" not in text and "stop tuning" not in text
+    assert "well tuned" not in text and "tuning it gains little" not in text
 
 
 def test_a_busy_issue_unit_is_not_passed_off_as_arithmetic(shell):
     report, _ = measure(shell, "inst_executed_realtime=70 sm__throughput=70")
     assert report["verdict"]["class"] == "compute"
-    assert "Issue counts every instruction" in report["verdict"]["summary"]
+    assert "counts every instruction" in report["verdict"]["summary"]
 
 
 def test_a_product_that_waits_for_dram_would_gain_nothing_from_tensor_cores(shell):

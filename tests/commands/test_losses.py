@@ -138,7 +138,7 @@ def test_a_trace_that_is_deleted_or_emptied_is_begun_again_with_one_warning(shel
     )
     (warning,) = done.err.splitlines()
     report = shell.report("out/trace.zst")
-    assert "begun again" in warning and "begun again" in caveats(report)
+    assert "restarted" in warning and "restarted" in caveats(report)
     assert "RING_SIZE" not in caveats(report)
     assert counts(report) == {"last": 1} and report["devices"][0]["name"]
     assert os.listdir(shell.folder / "out") == ["trace.zst"]

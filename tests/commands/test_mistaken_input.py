@@ -133,7 +133,7 @@ def test_a_trace_in_another_wrapping_is_named_as_such(shell, make, cause):
     ("arguments", "cause"),
     [
         (["-"], "standard input"),
-        ([GRAPH, "--device", 7], "no such GPU; it has 0."),
+        ([GRAPH, "--device", 7], "no such GPU, only GPU 0."),
         ([GRAPH, "-v", "idle", "-o", "k.csv"], "--view idle is for text"),
         ([GRAPH, "-v", "calls", "--report", "copies"], "--view calls is for text"),
     ],

@@ -29,7 +29,7 @@ def test_the_page_says_what_the_report_says(shell, reader):
         assert all(finding[key] in card for key in ("title", "evidence", "advice"))
         assert finding["site"]["text"] in card and f"{finding['gain_share']:.0%}" in card
     step = page.locator(".card", has_text="Step time").locator("b").text_content()
-    assert f"in steps of {step}" in shell.dump(TRAINING).out
+    assert f"median step {step}" in shell.dump(TRAINING).out
     holder = report["devices"][0]["memory"]["at_peak"][0]
     assert reader.column("Live at the peak", "Allocated at")[0] == holder["site"]["text"]
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -39,7 +39,7 @@ def test_the_page_and_a_comparison_show_the_phases(shell, reader):
     trace = RECORDINGS / "jobs" / "timm_classifier.first.zst"
     page, phases = reader.report_on(trace, "--phase", "eval"), shell.report(trace)["phases"]
     assert reader.column("Phases", "Phase") == [phase["name"] for phase in phases]
-    expect(page.locator("#phases .hint")).to_contain_text("this page is of eval")
+    expect(page.locator("#phases .hint")).to_contain_text("this page shows eval")
     shell.run(GPUPROBE, "diff", trace, trace, "-o", "diff.html")
     reader.open(shell.folder / "diff.html")
     assert reader.column("Phases", "Phase") == ["train", "eval", "checkpoint"]
@@ -93,7 +93,7 @@ def test_a_gpu_that_ranks_share_counts_once(shell, reader):
     for rank in range(3):
         shell.python("Gpu().run(b'work')", RANK=rank, WORLD_SIZE=3, GPUPROBE_RUN_ID="job")
     for job, words, card in [
-        (".", "in each process, on 1 shared GPU", "on 1 GPU"),
+        (".", "per process, on 1 shared GPU", "on 1 GPU"),
         (generate(shell, 3, 2000), "on each of 3 GPUs", "on 3 GPUs"),
     ]:
         assert words in shell.dump(job).out
@@ -282,5 +282,7 @@ def test_a_comparison_shows_both_runs_and_keeps_its_gate(shell, reader):
     expect(page.locator(".notice").first).to_contain_text("The gate of 5.0% failed")
     for side, trace in zip(page.locator(".side").all(), (fast, slow), strict=True):
         expect(side).to_contain_text(shell.report(trace)["verdict"]["summary"])
-    expect(page.locator(".side .finding", has_text="Launch-bound")).to_contain_text("new")
-    assert reader.column("Regions", "Judged") == ["slower"]
+    expect(page.locator(".side .finding", has_text="launches kernels too slowly")).to_contain_text(
+        "new"
+    )
+    assert reader.column("Regions", "Result") == ["slower"]

@@ -79,6 +79,6 @@ def test_no_trace_is_overwritten_and_bad_usage_is_named(shell):
     assert "name one folder" in refusal()
     assert "No such file" in refusal("absent")
     shutil.copy(SMALL, shell.folder / "index.html")
-    assert "is no folder" in refusal("index.html")
+    assert "is not a folder" in refusal("index.html")
     assert "is a trace" in refusal(".", "-o", ".")
     assert (shell.folder / "index.html").read_bytes() == SMALL.read_bytes()

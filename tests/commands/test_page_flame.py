@@ -72,4 +72,4 @@ def test_the_page_of_a_comparison_has_operators_and_modules(shell, reader):
     shell.run(GPUPROBE, "diff", "-o", page, path, training(after=30).write(shell, "after.zst"))
     reader.open(page)
     assert "aten::mm" in reader.column("Operators", "Operator")
-    assert set(reader.column("Modules", "Judged")) == {"noise"}
+    assert set(reader.column("Modules", "Result")) == {"noise"}

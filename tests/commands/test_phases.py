@@ -37,7 +37,7 @@ def test_an_optimizer_step_holds_its_batches_whatever_their_shapes(shell):
     assert recurring(report) == ["train"] and report["steps"]["batches"] == 4
     assert report["steps"]["count"] == 14
     assert report["steps"]["total_ns"] == pytest.approx(sum(times[1:]))
-    assert "4 batches a step" in shell.dump("job.json").out
+    assert "4 batches per step" in shell.dump("job.json").out
 
 
 def test_training_evaluation_and_checkpoints_are_phases_that_leave_no_time_unnamed(shell):

@@ -102,7 +102,7 @@ def test_work_off_the_critical_path_has_slack_and_gains_nothing(shell):
     assert kernels["main"]["share"] == approx(0.75, abs=0.01) and not kernels["main"]["slack_ns"]
     assert sum(row["share"] for row in path_by(report, "cause").values()) == approx(1, abs=0.001)
     assert "(no change)" in shell.run(GPUPROBE, "predict", trace, "--kernel", "side=9x").out
-    assert "Has slack" in shell.dump(trace, "--view", "critical-path").out
+    assert "Off the path" in shell.dump(trace, "--view", "critical-path").out
 
 
 def test_the_path_is_given_by_operator_and_module(shell):

@@ -59,7 +59,7 @@ def test_a_planted_straggler_clock_offset_and_wait_come_back(shell, offset_us):
     report = shell.report(generate(shell, 6, 50_000, 3, 11_520, offset_us))
     assert report["communication"]["straggler"]["rank"] == 3
     assert report["verdict"]["class"] == "communication"
-    assert "hurries and waits" in report["verdict"]["summary"]
+    assert "only in bursts between collectives" in report["verdict"]["summary"]
     first = report["findings"][0]
     assert first["id"] == "straggler" and "rank 3" in first["evidence"]
     for process in report["processes"]:

@@ -78,7 +78,7 @@ def test_a_well_tuned_job_is_told_so(shell):
 
 def test_full_utilisation_by_a_poorly_parallel_kernel_is_called_out(shell):
     assert (
-        "too poorly parallel"
+        "too little parallelism"
         in shell.report(RECORDINGS / "slow_kernel.cu.zst")["verdict"]["summary"]
     )
 
@@ -110,7 +110,7 @@ def test_the_unit_behind_each_bound_is_named(shell):
     }
     assert {name: kernels[name]["sm_unit"] for name in compute} == compute
     assert {name: kernels[name]["memory_unit"] for name in memory} == memory
-    assert "stop tuning" in kernels["dram_copy"]["advice"]
+    assert "tuning it gains little" in kernels["dram_copy"]["advice"]
 
 
 def test_each_trouble_with_occupancy_is_told_apart(shell):
@@ -225,7 +225,7 @@ def test_always_on_gives_the_verdict_and_shows_a_window_that_has_work(shell):
 
 def test_windows_that_cupti_left_without_kernels_are_not_called_whole(shell):
     text = " ".join(shell.dump(RECORDINGS / "always_on.zst").out.split())
-    assert "none lost" not in text and "windows that have no kernel: 11," in text
+    assert "none lost" not in text and "capture that have no kernel: 11," in text
 
 
 def test_the_allocation_that_failed(shell):

@@ -71,7 +71,7 @@ def test_without_the_last_kernels_the_likeliest_call_is_named_with_a_range(shell
     row, absent, report = stuck(shell, job)
     assert (row["first_sequence"], row["sequence"], row["last_sequence"]) == (9, 13, 14)
     assert (row["operation"], absent[1]["state"]) == ("all_reduce", "killed")
-    assert "likeliest of calls 9 to 14" in report["verdict"]["summary"]
+    assert "Calls 9 to 14 have no recorded end" in report["verdict"]["summary"]
 
 
 @pytest.mark.parametrize("size", [2, 3])

@@ -62,7 +62,7 @@ def test_sampled_graphs_account_for_every_replay(tmp_path):
     assert max(end - start for start, end in spans) < 5e6
     assert set(by_nodes.values()) == {100} and len(by_nodes) + len(whole) + len(untimed) == 100
     assert len(untimed) <= most_untimed(trace)
-    assert len(whole) > 90 or "traced by their nodes" in said
+    assert len(whole) > 90 or "traced node by node" in said
 
 
 @pytest.mark.shares_gpu

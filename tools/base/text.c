@@ -69,7 +69,17 @@ static int head_width(const char *text, int width)
     return strpbrk(text, "</( ") ? width * 3 / 5 : GP_MAX(width * 3 / 5, width - WORDS_TAIL);
 }
 
-int gp_text_print_cut(FILE *out, const char *text, int width)
+/* Where "train.py:88 (step)" has its function, which matters less than its line. Or NULL. */
+static const char *function_of_site(const char *text)
+{
+    const char *colon = strrchr(text, ':');
+    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    return digits && gp_text_starts(colon + 1 + digits, " (") && gp_text_ends(text, ")")
+               ? colon + 1 + digits
+               : NULL;
+}
+
+static int print_cut(FILE *out, const char *text, int width)
 {
     int left = gp_text_width(text), printed = 0;
     if (left > width) {
@@ -82,6 +92,17 @@ int gp_text_print_cut(FILE *out, const char *text, int width)
     }
     fputs(text, out);
     return printed + left;
+}
+
+int gp_text_print_cut(FILE *out, const char *text, int width)
+{
+    const char *function = gp_text_width(text) > width ? function_of_site(text) : NULL;
+    if (!function)
+        return print_cut(out, text, width);
+    char *line = gp_format("%.*s", (int)(function - text), text);
+    int printed = print_cut(out, line, width);
+    free(line);
+    return printed;
 }
 
 void gp_text_print_wrapped(FILE *out, const char *text, int at, int width)

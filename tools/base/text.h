@@ -29,8 +29,8 @@ static inline bool gp_text_ends(const char *text, const char *end)
 
 int gp_text_width(const char *text);
 
-/* Prints at most `width` columns, with an ellipsis in the middle of what is longer. Returns how
- * many it printed. */
+/* Prints at most `width` columns, with an ellipsis in the middle of what is longer. A call site
+ * loses its function first. Returns how many it printed. */
 int gp_text_print_cut(FILE *out, const char *text, int width);
 
 /* Prints from column `at`, wrapping at spaces to `width`, with later lines indented to `at`. */

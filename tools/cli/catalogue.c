@@ -165,7 +165,7 @@ static bool write_catalogue(struct catalogue *catalogue)
     if (stat(catalogue->folder, &folder))
         return gp_error("%s: %s.", catalogue->folder, strerror(errno));
     if (!S_ISDIR(folder.st_mode))
-        return gp_error("%s is no folder; for one trace, use `gpuprobe-dump -o report.html`.",
+        return gp_error("%s is not a folder; for one trace, use `gpuprobe-dump -o report.html`.",
                         catalogue->folder);
     bool made = !mkdir(catalogue->output, 0777);
     if (!made && errno != EEXIST)

@@ -31,9 +31,9 @@ static const struct argp_option flags[] = {
     {"fail-above", FAIL_ABOVE, "N%", 0,
      "Exit with status 1 if AFTER is more than this much slower, and 2 if that cannot be judged"},
     {"noise", NOISE, "N%", 0,
-     "No smaller change counts, however steady the runs are (default 2%; 10% of host-paced time)"},
-    {"range", RANGE, "NAME", 0, "Only what is done inside NVTX ranges of this name"},
-    {"phase", PHASE, "NAME", 0, "Compare this phase alone"},
+     "Treat smaller changes as noise (default 2%, or 10% for time that the CPU limits)"},
+    {"range", RANGE, "NAME", 0, "Only work inside NVTX ranges with this name"},
+    {"phase", PHASE, "NAME", 0, "Compare only this phase"},
     {"top", TOP, "N", 0, "Rows in each table (default 10; 0 for all)"},
     {0},
 };
@@ -159,9 +159,9 @@ static bool check(struct request *request)
 
 int gp_command_diff(int argc, char **argv)
 {
-    static const struct argp argp = {
-        flags, parse, "BEFORE AFTER",
-        "Compares two runs, each a trace or a folder of ranks, and tells a change from noise."};
+    static const struct argp argp = {flags, parse, "BEFORE AFTER",
+                                     "Compares two runs, each a trace or a folder of ranks, and "
+                                     "separates real changes from noise."};
     struct request request = {GP_DEFAULT_OPTIONS, .limit = NAN, .noise = NAN, .top = DEFAULT_TOP};
     gp_inputs inputs[GP_SIDES] = {0};
     bool ok = !argp_parse(&argp, argc, argv, 0, NULL, &request) && check(&request) &&

@@ -79,31 +79,31 @@ static const struct argp_option flags[] = {
      "raw record "
      "as JSON Lines"},
     {"output", 'o', "FILE", 0,
-     "Write to FILE, in the format that its extension names. chrome also takes FOLDER/, for a file "
-     "a rank"},
+     "Write to FILE, in the format that its extension names. chrome also takes FOLDER/, for one "
+     "file per rank"},
     {"report", REPORT, "NAME", 0,
      "The table for csv: kernels (the default), another table of the report such as regions or "
      "findings, or a summary of `nsys stats` such as cuda_gpu_kern_sum"},
     {"max-events", MAX_EVENTS, "N", 0,
-     "The most to write as perfetto (default 5M) or chrome (1M); 0 for no limit"},
+     "The most events to write as perfetto (default 5M) or chrome (1M); 0 for no limit"},
     {"batches", BATCHES, "TABLE,...", OPTION_HIDDEN},
     {"top", TOP, "N", 0, "Rows in each table (default 20; 0 for all)"},
-    {"full-names", FULL_NAMES, 0, 0, "Give kernels' names in full"},
+    {"full-names", FULL_NAMES, 0, 0, "Show full kernel names"},
     {0, 0, 0, 0, "What to look at:"},
-    {"from", FROM, "TIME", 0, "From this long after the trace begins, as in 1.5s or 200ms"},
-    {"to", TO, "TIME", 0, "Up to this long after it begins"},
-    {"range", RANGE, "NAME", 0, "Only what is done inside NVTX ranges of this name"},
-    {"phase", PHASE, "NAME", 0, "Report on this phase, and not on the one with the most time"},
+    {"from", FROM, "TIME", 0, "Start at this time in the trace, such as 1.5s or 200ms"},
+    {"to", TO, "TIME", 0, "End at this time in the trace"},
+    {"range", RANGE, "NAME", 0, "Only work inside NVTX ranges with this name"},
+    {"phase", PHASE, "NAME", 0, "Report on this phase (default: the one with the most time)"},
     {"device", DEVICE, "N", 0, "Only this GPU"},
     {"stream", STREAM, "N", 0, "Only this stream"},
     {0, 0, 0, 0, "For a running job:"},
-    {"follow", FOLLOW, 0, 0, "Keep a prometheus FILE current, until interrupted"},
+    {"follow", FOLLOW, 0, 0, "Keep updating a prometheus FILE, until interrupted"},
     {"interval", INTERVAL, "TIME", 0, "Write it this often (default 5s)"},
-    {"window", WINDOW, "TIME", 0, "Take the figures over this long (default 5s)"},
+    {"window", WINDOW, "TIME", 0, "Calculate the figures over the last TIME (default 5s)"},
     {"keep-slow", KEEP_SLOW, "Nx", 0,
-     "Keep the seconds round a step that takes N times the median; this needs no FILE"},
+     "Save a snapshot of each step that takes N times the median; this needs no FILE"},
     {"keep-slow-count", KEEP_SLOW_COUNT, "N", 0,
-     "Keep at most so many (default " GP_USUAL_SLOW_COUNT ")"},
+     "Save at most N slow steps (default " GP_USUAL_SLOW_COUNT ")"},
     {0, 0, 0, 0, "For MFU and MBU:"},
     {"flops", FLOPS, "RANGE=N", 0, "One instance of the range does N FLOPs, as in step=6.2T"},
     {"bytes", BYTES, "RANGE=N", 0, "One instance of the range must move N bytes, as in decode=14G"},
@@ -268,7 +268,7 @@ static bool take_keep_rule(struct request *request)
     request->following.asks_traces = !factor || !*factor;
     return gp_keep_rule_parse(&request->following.rule, factor, most) &&
            (!request->following.asks_traces || !request->keep_slow_count ||
-            gp_error("--keep-slow-count goes with --keep-slow."));
+            gp_error("--keep-slow-count needs --keep-slow."));
 }
 
 static bool check_following(struct request *request)
@@ -276,11 +276,11 @@ static bool check_following(struct request *request)
     struct gp_options options = request->options;
     options.device = -1;
     if (!request->follow && (request->keep_slow || request->keep_slow_count))
-        return gp_error("--keep-slow goes with --follow; `--view steps` lists the slowest steps of "
-                        "a trace.");
+        return gp_error(
+            "--keep-slow needs --follow; `--view steps` lists the slowest steps of a trace.");
     if (!request->follow)
         return !(request->following.interval || request->window) ||
-               gp_error("--interval and --window go with --follow.");
+               gp_error("--interval and --window need --follow.");
     if (!take_keep_rule(request))
         return false;
     bool has_output =
@@ -289,7 +289,8 @@ static bool check_following(struct request *request)
         return gp_error("--follow needs --format prometheus and -o FILE, or --keep-slow; `gpuprobe "
                         "top` shows a running job on the terminal.");
     return !gp_options_narrow(&options) ||
-           gp_error("--follow takes the latest --window, and can be narrowed only by --device.");
+           gp_error(
+               "--follow reports on the latest --window, and takes no filter except --device.");
 }
 
 /* CSV holds one table, so a view can stand only for the table of its name. */
@@ -321,16 +322,16 @@ static bool check(struct request *request)
     if (options->from >= options->to)
         return gp_error("--to must come after --from.");
     if (!format->write && gp_options_narrow(options))
-        return gp_error("--format records writes every record, and cannot be narrowed.");
+        return gp_error("--format records writes every record, and takes no filter.");
     if (request->report.table && format->write != gp_write_csv)
-        return gp_error("--report goes with --format csv; --view chooses what text shows.");
+        return gp_error("--report needs --format csv; --view chooses what text shows.");
     if (request->report.views && format->write == gp_write_csv &&
         !take_view_as_table(&request->report))
         return false;
     if (request->report.views && format->write != gp_write_csv && format->write != gp_write_text)
         gp_error("--view is for text, and changes nothing in this format.");
     if (gp_destination_is_folder(output) && format->write != gp_write_chrome)
-        return gp_error("%s is a folder, which only --format chrome can fill; name a file.",
+        return gp_error("%s is a folder, and only --format chrome writes to a folder; name a file.",
                         output);
     return check_following(request);
 }
@@ -358,8 +359,8 @@ static bool write_file(const struct request *request, struct gp_report report, g
             (format->write ? write_report(report, inputs, request->options, format, NULL)
                            : gp_records_write(destination.out, inputs)));
     if (ok && format->write == gp_write_chrome && inputs->count > 1)
-        gp_error("the %zu processes are in one file, for a viewer; HolisticTraceAnalysis needs a "
-                 "file a rank, which -o FOLDER/ writes.",
+        gp_error("the %zu processes are in one file, for a viewer; HolisticTraceAnalysis needs one "
+                 "file per rank, which -o FOLDER/ writes.",
                  inputs->count);
     return ok;
 }

@@ -14,19 +14,20 @@ static const struct command {
 } commands[] = {
     {"run", "record a command, and print the report when it ends", gp_command_run},
     {"dump", "report on traces; gpuprobe-dump is the same", gp_command_dump},
-    {"diff", "compare two runs, and tell a change from noise", gp_command_diff},
+    {"diff", "compare two runs, and separate real changes from noise", gp_command_diff},
     {"predict", "simulate the step without tracing, and try a fix before making it",
      gp_command_predict},
     {"catalogue", "list a folder of runs on one page, with a report for each",
      gp_command_catalogue},
     {"export", "write one run or a tree of runs as Parquet", gp_command_export},
-    {"query", "ask a question of the runs that were exported", gp_command_query},
+    {"query", "run SQL or a built-in query on exported runs", gp_command_query},
     {"schema", "list the columns of every table, with their types", gp_command_schema},
     {"list-runs", NULL, gp_command_list_runs},
     {"top", "show what bounds each rank of a job while it runs", gp_command_top},
     {"ctl", "start, stop or take a snapshot of the capture in a running job", gp_command_ctl},
-    {"occupancy", "work out what a change to a launch does to its occupancy", gp_command_occupancy},
-    {"doctor", "check that this machine can record, and give the cure if not", gp_command_doctor},
+    {"occupancy", "calculate how a launch configuration affects occupancy", gp_command_occupancy},
+    {"doctor", "check that this machine can record, and say how to fix it if not",
+     gp_command_doctor},
 };
 
 static void print_usage(FILE *out)

@@ -13,12 +13,12 @@ enum { GPU = 256, KERNEL, BLOCK, REGISTERS, SHARED, GRID };
 
 static const struct argp_option flags[] = {
     {"gpu", GPU, "NAME", 0,
-     "A card or a compute capability, such as H100 or sm_86 (default: the trace's)"},
+     "A GPU model or a compute capability, such as H100 or sm_86 (default: the trace's)"},
     {"kernel", KERNEL, "TEXT", 0,
-     "Of the trace's kernels with TEXT in their name, the one with the most time"},
-    {"block", BLOCK, "N", 0, "Threads a block, such as 256 or 16x16"},
-    {"registers", REGISTERS, "N", 0, "Registers a thread"},
-    {"shared", SHARED, "SIZE", 0, "Shared memory a block, such as 48K"},
+     "Use the trace's kernel with TEXT in its name (of several, the one with the most time)"},
+    {"block", BLOCK, "N", 0, "Threads per block, such as 256 or 16x16"},
+    {"registers", REGISTERS, "N", 0, "Registers per thread"},
+    {"shared", SHARED, "SIZE", 0, "Shared memory per block, such as 48K"},
     {"grid", GRID, "N", 0, "Blocks in the launch"},
     {"format", 'f', "FORMAT", 0, "text or json"},
     {0},
@@ -86,7 +86,7 @@ static bool find_kernel(const struct request *request, const struct gp_analysis 
         return true;
     }
     return gp_error("%s has no kernel%s%s; `gpuprobe dump --view kernels` lists them.",
-                    request->trace, request->kernel ? " with a name that holds " : "",
+                    request->trace, request->kernel ? " whose name contains " : "",
                     request->kernel ? request->kernel : "");
 }
 
@@ -122,9 +122,9 @@ int gp_command_occupancy(int argc, char **argv)
 {
     static const struct argp argp = {
         flags, parse, "[TRACE]",
-        "Gives a launch's occupancy, its limiter, and the nearest change that fits more."
-        "\vgpuprobe occupancy --gpu H100 --block 256 --registers 96 --shared 48K\n"
-        "gpuprobe occupancy trace.zst --kernel softmax --block 128"};
+        "Shows a launch's occupancy, what limits it, and the smallest change that fits more "
+        "blocks.\vgpuprobe occupancy --gpu H100 --block 256 --registers 96 --shared 48K\ngpuprobe "
+        "occupancy trace.zst --kernel softmax --block 128"};
     struct request request = {.values = {NAN, NAN, NAN, NAN}};
     if (argp_parse(&argp, argc, argv, 0, NULL, &request))
         return GP_EXIT_BAD_INPUT;

@@ -17,7 +17,7 @@ static bool refuse_device(const struct gp_job *job)
         if (has_gpu(job, id))
             gp_append(&ids, "%s%zu", ids ? ", " : "", id);
     if (ids)
-        gp_error("--device %ld: the trace has no such GPU; it has %s. Each process numbers the "
+        gp_error("--device %ld: the trace has no such GPU, only GPU %s. Each process numbers the "
                  "GPUs that it can see from 0.",
                  job->options.device, ids);
     else

@@ -9,7 +9,7 @@ const struct gp_limit_facts gp_limits[] = {GP_READER_LIMITS(FACTS)};
 char *gp_limit_message(enum gp_limit limit, uint64_t count)
 {
     const struct gp_limit_facts *facts = &gp_limits[limit];
-    char *text = gp_format("The trace passes the reader's limit of %s %s. %s",
+    char *text = gp_format("The trace exceeds the reader's limit of %s %s. %s",
                            GP_NUMBER(facts->value), facts->of, facts->past_it);
     if (facts->counted)
         gp_append(&text, " (%s: %s)", facts->counted, GP_NUMBER(count));

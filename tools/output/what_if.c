@@ -27,7 +27,7 @@ void gp_write_what_if(const struct gp_screen *screen, const struct gp_what_if *w
                             occupancy.blocks == 1 ? "" : "s", gp_limiter_names[occupancy.limiter]);
     else
         gp_screen_paragraph(screen, "",
-                            "This launch cannot run on %s: one block is past the limit on %s.",
+                            "This launch cannot run on %s: one block exceeds the limit on %s.",
                             what_if->gpu, gp_limiter_names[occupancy.limiter]);
     if (!isnan(occupancy.waves))
         gp_screen_paragraph(
@@ -44,7 +44,7 @@ void gp_write_what_if(const struct gp_screen *screen, const struct gp_what_if *w
                                 : " More occupancy helps only a latency-bound kernel.");
 
     const uint64_t present[] = {gp_shape_threads(shape), shape->registers, gp_shape_shared(shape)};
-    struct gp_table table = {"<Resource|Asks for|Blocks it allows|<Nearest change that fits more"};
+    struct gp_table table = {"<Resource|Requested|Blocks per SM|<Smallest change that fits more"};
     bool cuts_registers = false;
     for (enum gp_limiter resource = 0; resource < GP_LIMITER_COUNT; resource++) {
         bool chosen = resource != GP_BY_BLOCKS_PER_SM;
@@ -65,7 +65,7 @@ void gp_write_what_if(const struct gp_screen *screen, const struct gp_what_if *w
     gp_table_print(&table, screen);
     if (cuts_registers || (recorded && shape->registers < recorded->shape.registers))
         gp_screen_paragraph(
-            screen, "Beware: ", GP_SPILL_WARNING ".%s",
+            screen, "Warning: ", GP_SPILL_WARNING ".%s",
             recorded && recorded->local_bytes ? " This kernel uses local memory already." : "");
 }
 

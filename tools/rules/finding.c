@@ -58,20 +58,20 @@ static void list_lines(const struct gp_analysis *analysis, struct gp_finding *fi
     bool follows = whole == total->users_ns;
     size_t at = first;
     for (; at < GP_COUNT(total->lines) && gain * gp_ratio(total->lines[at].ns, whole) >= 0.01; at++)
-        gp_append(&finding->evidence, "%s %s (%s)",
+        gp_append(&finding->evidence, "%s %s%s at %s",
                   at > first ? ","
-                  : first    ? " Other lines have gains of their own:"
-                             : " The gain is spread over several lines:",
-                  total->lines[at].site->text,
-                  GP_SHARE(gain * gp_ratio(total->lines[at].ns, whole)));
+                  : first    ? " Not in this gain:"
+                             : " By line:",
+                  GP_SHARE(gain * gp_ratio(total->lines[at].ns, whole)),
+                  at > first ? "" : " of the time", total->lines[at].site->text);
     if (at > first)
         gp_append(&finding->evidence, ".");
     double in_library = gp_ratio(total->library_ns, total->library_ns + total->users_ns);
     if (in_library >= 0.1)
-        gp_append(&finding->evidence, " %s of that time is on a library's own thread%s%s.",
-                  GP_SHARE(in_library),
-                  gp_rule_is_python(analysis) ? ", as in the backward pass" : "",
-                  follows ? ", and is counted for your lines" : "");
+        gp_append(
+            &finding->evidence, " %s of this finding's cost is on a library's own thread%s%s.",
+            GP_SHARE(in_library), gp_rule_is_python(analysis) ? ", such as the backward pass" : "",
+            follows ? ", and is included" : "");
 }
 
 /* Stacks are sampled, so the part of a cost that has none is shared out like the rest. */
@@ -92,7 +92,7 @@ void gp_rule_locate(const struct gp_analysis *analysis, struct gp_finding *findi
         if (scope == GP_OF_A_PAIR && total->lines[1].ns > whole / 20) {
             share += gp_ratio(total->lines[lines++].ns, whole);
             gp_append(&finding->evidence,
-                      " An allocation and its free go together, so the gain includes %s.",
+                      " The gain includes the matching allocation or free at %s.",
                       total->lines[1].site->text);
         }
         finding->gain_ns = (uint64_t)((double)finding->gain_ns * share);
@@ -112,11 +112,12 @@ struct gp_words gp_rule_rate(const struct gp_analysis *analysis, uint64_t count)
     double unit = steps ? gp_distribution_mean(&analysis->steps->times) : (double)GP_SECOND;
     double rate = gp_rule_share(analysis, count) * unit;
     struct gp_words words;
-    if (rate >= 0.95 && rate < 1e18)
-        snprintf(words.text, sizeof words.text, "%.26s a %s", GP_NUMBER((uint64_t)(rate + 0.5)),
+    /* A rate for each second would overstate a count that took less than one. */
+    if (rate >= 0.95 && rate < 1e18 && (steps || rate <= (double)count))
+        snprintf(words.text, sizeof words.text, "%.26s per %s", GP_NUMBER((uint64_t)(rate + 0.5)),
                  steps ? "step" : "second");
     else
-        snprintf(words.text, sizeof words.text, "%.26s in all", GP_NUMBER(count));
+        snprintf(words.text, sizeof words.text, "%.26s in total", GP_NUMBER(count));
     return words;
 }
 
@@ -134,7 +135,7 @@ const char *gp_rule_graph_advice(const struct gp_analysis *analysis)
         return "The job already replays CUDA graphs, and these launches are outside them. Move "
                "that code into the captured or compiled part, or fuse its kernels.";
     return gp_rule_is_python(analysis)
-               ? "If its shapes are fixed, replay the step as a CUDA graph, with "
+               ? "If tensor shapes are fixed, replay the step as a CUDA graph, with "
                  "torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph. Otherwise give each "
                  "launch more work, with a larger batch or by fusing kernels."
                : "Capture the launches in a CUDA graph and replay it, or fuse the kernels into "

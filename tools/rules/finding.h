@@ -72,7 +72,7 @@ void gp_rule_locate(const struct gp_analysis *analysis, struct gp_finding *findi
 /* The site, or NULL if it is only an offset in a library. */
 const struct gp_call_site *gp_rule_users_line(const struct gp_call_site *site);
 
-/* A count as "40 a step", or as "1,200 a second" where no step is known. */
+/* A count as "40 per step", or as "1,200 per second" where no step is known. */
 struct gp_words gp_rule_rate(const struct gp_analysis *analysis, uint64_t count);
 
 /* The class of the ceiling that a kernel would reach first, or NULL without counters. */

@@ -5,6 +5,7 @@
 #include "rules/finding.h"
 #include "rules/kernels/advice.h"
 #include "rules/kernels/stall_notes.h"
+#include "rules/plan/gain_note.h"
 #include "rules/plan/plan.h"
 #include "rules/verdict/caveats.h"
 #include "rules/verdict/phase_verdicts.h"
@@ -18,8 +19,9 @@ static void follow_into_library(struct gp_analysis *analysis, struct gp_finding 
     const struct gp_site *inner = gp_catalog_get(job->catalog, GP_KIND_site, finding->python);
     const char *file = gp_text(job, inner->file);
     if (*file != '<')
-        gp_append(&finding->evidence, " From that line, CUDA is mostly called by %s:%d (%s).",
-                  basename(file), (int)inner->line, gp_text(job, inner->function));
+        gp_append(&finding->evidence,
+                  " Below your line, most of the CUDA calls come from %s:%d (%s).", basename(file),
+                  (int)inner->line, gp_text(job, inner->function));
     struct gp_call_site *site = GP_POOL_NEW(&analysis->pool, struct gp_call_site);
     memcpy(site, finding->site, sizeof *site);
     site->python = finding->python;
@@ -80,8 +82,8 @@ static bool is_listed(const struct gp_analysis *analysis, const struct gp_findin
 static void list_findings(struct gp_analysis *analysis, gp_finding_list all)
 {
     struct gp_tally recurring = gp_recurring_phases(analysis);
-    uint64_t span = recurring.count > 1 && gp_stands_for_the_job(analysis) ? recurring.ns
-                                                                           : gp_gain_span(analysis);
+    bool of_all_phases = recurring.count > 1 && gp_stands_for_the_job(analysis);
+    uint64_t span = of_all_phases ? recurring.ns : gp_gain_span(analysis);
     GP_SORT(all, by_gain);
     GP_EACH (finding, all) {
         finding->gain_share = gp_ratio(finding->gain_ns, span);
@@ -89,6 +91,9 @@ static void list_findings(struct gp_analysis *analysis, gp_finding_list all)
         finding->predicted_gain_share = (double)finding->predicted_gain_ns / untraced;
         finding->predicted_gain_low_share = (double)finding->predicted_gain_low_ns / untraced;
         finding->predicted_gain_high_share = (double)finding->predicted_gain_high_ns / untraced;
+        if (finding->has_gain)
+            finding->gain_note =
+                gp_pool_keep(&analysis->pool, gp_gain_note(analysis, finding, of_all_phases));
         if ((!strcmp(finding->phase, gp_phase_names[analysis->focus]) ||
              finding->gain_share >= GP_WORTHWHILE) &&
             !is_listed(analysis, finding))

@@ -176,18 +176,19 @@ char *gp_tensor_failure_words(const struct gp_tensor_memory *tensors)
     const struct gp_tensor_moment *moment = &failure->moment;
     char *text = gp_format("A tensor of %s did not fit%s%s. ", GP_SIZE(failure->requested_bytes),
                            failure->site ? " at " : "", failure->site ? failure->site->text : "");
-    gp_append(&text,
-              "Tensors took %s of the %s that PyTorch had reserved, and %s of the card was free. ",
-              GP_SIZE(moment->allocated_bytes), GP_SIZE(moment->reserved_bytes),
-              GP_SIZE(failure->device_free_bytes));
+    gp_append(
+        &text,
+        "Tensors took %s of the %s that PyTorch had reserved, and %s of GPU memory was free. ",
+        GP_SIZE(moment->allocated_bytes), GP_SIZE(moment->reserved_bytes),
+        GP_SIZE(failure->device_free_bytes));
     if (failure->shortage == GP_SHORTAGE_FRAGMENTED)
         gp_append(&text,
-                  "So the memory was fragmented: %s was reserved and unused, but no piece of it "
-                  "would do.",
+                  "So the memory was fragmented: %s was reserved and unused, but no free block was "
+                  "large enough.",
                   GP_SIZE(moment->reserved_bytes - moment->allocated_bytes));
     else if (failure->at_limit)
-        gp_append(&text, "So the program met its own limit (per_process_memory_fraction).");
+        gp_append(&text, "So the program reached its own limit (per_process_memory_fraction).");
     else
-        gp_append(&text, "So the card was full, and fragmentation is not the cause.");
+        gp_append(&text, "So GPU memory was full, and fragmentation is not the cause.");
     return text;
 }

@@ -133,8 +133,8 @@ static void explain(struct device *device, CUptiResult result)
     if (result == CUPTI_ERROR_HARDWARE_BUSY) {
         if (!device->bursts)
             gp_post_notice("counters", false,
-                           "another process (DCGM's profiling, Nsight or a second rank) had the "
-                           "counters. Pause it, as with `dcgmi profile --pause`.");
+                           "another process (DCGM's profiling, Nsight or a second rank) was using "
+                           "the counters. Pause it, as with `dcgmi profile --pause`.");
         return;
     }
     device->failures++;
@@ -146,9 +146,10 @@ static void explain(struct device *device, CUptiResult result)
     if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES ||
         result == CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES) {
         device->failures = MAX_FAILURES;
-        gp_post_notice("counters", false,
-                       "the driver keeps the counters for root. Run with CAP_SYS_ADMIN, or ask for "
-                       "the nvidia module option NVreg_RestrictProfilingToAdminUsers=0.");
+        gp_post_notice(
+            "counters", false,
+            "the driver lets only root read the counters. Run with CAP_SYS_ADMIN, or ask your "
+            "administrator to set the nvidia module option NVreg_RestrictProfilingToAdminUsers=0.");
     } else if (pm->unsupported) {
         gp_post_notice("counters", false, "CUPTI cannot sample the counters of %s.",
                        pm->unsupported);

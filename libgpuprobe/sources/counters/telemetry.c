@@ -139,8 +139,8 @@ static void look_up(struct device *device, const char *uuid)
                nvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(device->instance,
                                                                  &device->handle)) {
         device->handle = NULL;
-        gp_post_notice("telemetry", false, "no power, clocks or memory: NVML does not know %s.",
-                       uuid);
+        gp_post_notice("telemetry", false,
+                       "power, clocks and memory are not recorded: NVML does not know %s.", uuid);
     }
 }
 
@@ -187,7 +187,7 @@ static void run(void)
     gp_budget_end_step();
     if (!loaded) {
         gp_post_notice("telemetry", false,
-                       "no power or clocks: libnvidia-ml.so.1 could not be used.");
+                       "power and clocks are not recorded: libnvidia-ml.so.1 could not be used.");
         has_started = true;
         return;
     }

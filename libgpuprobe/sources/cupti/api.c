@@ -144,8 +144,8 @@ bool gp_cupti_load(void)
         return false;
     if (gp_cupti.version < GP_CUPTI_12_1 || gp_cupti.version >= GP_CUPTI_14_0) {
         gp_post_notice("tracing", true,
-                       "the GPU is not traced: %s has API version %u, whose records are not known. "
-                       "Set GPUPROBE_CUPTI to a libcupti of CUDA 12.1 to 13.x.",
+                       "the GPU is not traced: %s has API version %u, whose record format is not "
+                       "supported. Set GPUPROBE_CUPTI to a libcupti of CUDA 12.1 to 13.x.",
                        path, gp_cupti.version);
         return false;
     }
@@ -195,6 +195,6 @@ void gp_cupti_partial(CUptiResult result, const char *what)
 {
     static atomic_bool told;
     if (result && !atomic_exchange(&told, true))
-        gp_post_notice("partial", true, "%s are missing from the trace: CUPTI answered %s.", what,
+        gp_post_notice("partial", true, "%s are missing from the trace: CUPTI returned %s.", what,
                        gp_cupti_error(result));
 }

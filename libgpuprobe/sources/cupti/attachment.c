@@ -71,8 +71,8 @@ static void fail(const char *what, const char *detail)
     gp_counters_allow(false);
     go_blind(lent);
     gp_post_notice("cupti-failed", true,
-                   "GPU tracing stopped in mid-run: %s%.300s. The rest of the run is not observed. "
-                   "If the program samples with CUPTI itself, set GPUPROBE_COUNTERS=off.",
+                   "GPU tracing stopped during the run: %s%.300s. The rest of the run is not "
+                   "observed. If the program samples with CUPTI itself, set GPUPROBE_COUNTERS=off.",
                    what, detail);
     gp_writer_wake();
     for (uint64_t deadline = gp_now() + STOP_DEADLINE;
@@ -87,7 +87,7 @@ void gp_attachment_flushed(CUptiResult result)
     static unsigned failures;
     failures = result && !gp_watchdog_has_fault() ? failures + 1 : 0;
     if (failures == FAILED_FLUSHES)
-        fail("CUPTI can no longer be flushed, and answers ", gp_cupti_error(result));
+        fail("CUPTI can no longer be flushed, and returns ", gp_cupti_error(result));
 }
 
 void gp_attachment_end(bool disable)
@@ -217,7 +217,7 @@ static bool attach(void)
         gp_post_meta("graphs", "sampled");
     } else if (sampled) {
         gp_post_notice("graphs", true,
-                       "graphs are traced by their nodes: CUPTI refused to time whole replays.");
+                       "graphs are traced node by node: CUPTI refused to time whole replays.");
     }
     if (first)
         hooks.attached();
@@ -327,8 +327,8 @@ static void choose_modes(void)
               gp_cupti_can_sample_graphs();
     if (asked && !sampled)
         gp_post_notice("graphs", true,
-                       "graphs are traced by their nodes: GPUPROBE_GRAPHS=sampled does not work "
-                       "with this CUPTI (API version %u). It does with 12.6 to 13.4.",
+                       "graphs are traced node by node: GPUPROBE_GRAPHS=sampled does not work with "
+                       "this CUPTI (API version %u). It does with 12.6 to 13.4.",
                        gp_cupti.version);
 }
 

@@ -74,7 +74,7 @@ void gp_detach_want(bool on)
 const char *gp_detach_obstacle(void)
 {
     if (!obstacle && wanted && entries - calls_when_wanted > MOST_CALLS_WAITING)
-        obstacle = "the program made a million calls, and none of them was a safe moment";
+        obstacle = "the program made a million calls, and none of them was a safe point to detach";
     return obstacle;
 }
 
@@ -173,7 +173,7 @@ static void back_off(enum outcome outcome, uint64_t start)
     uint64_t now = gp_now();
     not_before = now + (now - start) * REST;
     if (outcome == REPLAYER_AWAY && ++failed_gatherings == GATHERINGS)
-        obstacle = "several threads replay graphs, and they could not all be held at once";
+        obstacle = "several threads replay graphs, and they could not all be paused at once";
     else if (outcome == GPU_BUSY && patience == LAST_PATIENCE)
         obstacle = "the GPU's work did not finish within a second";
     else if (outcome == GPU_BUSY)

@@ -63,9 +63,9 @@ void gp_graphs_by_nodes_until(uint64_t time)
 void gp_graphs_have_conditions(void)
 {
     if (sampling && !atomic_exchange(&has_conditions, true))
-        gp_post_notice("graphs", false,
-                       "a graph has conditional nodes, so graphs are traced by their nodes and "
-                       "not sampled.");
+        gp_post_notice(
+            "graphs", false,
+            "a graph has conditional nodes, so graphs are traced node by node and not sampled.");
 }
 
 static struct slot *slot_of(uint64_t graph)

@@ -122,7 +122,7 @@ static void switch_lasting(bool on)
         /* Not on standard error, where a failure to trace kernels would follow and say more. */
         if (result && on)
             gp_post_notice("partial", false,
-                           "allocations or streams are missing from the trace: CUPTI answered %s.",
+                           "allocations or streams are missing from the trace: CUPTI returned %s.",
                            gp_cupti_error(result));
     }
     switch_callbacks(GP_CALL_CHANGES_CONTEXT, GP_CALL_CHANGES_CONTEXT, on);

@@ -112,7 +112,7 @@ void gp_tracer_stop(uint64_t deadline)
 {
     if (!gp_worker_stop(&worker, deadline))
         gp_post_notice("flush", true,
-                       "CUPTI did not give up its last records in time; they are lost.");
+                       "CUPTI did not deliver its last records in time; they are lost.");
 }
 
 void gp_tracer_forget(void)

@@ -52,8 +52,8 @@ void gp_python_probe(void)
             known_layout = &layouts[i];
     if (!known_layout)
         gp_post_notice("python", false,
-                       "call sites are native only: this build of Python %s is not "
-                       "one whose frames can be read safely.",
+                       "call sites have no Python lines: the frames of this build of Python %s "
+                       "cannot be read safely.",
                        release);
 }
 

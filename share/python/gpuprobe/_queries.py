@@ -41,8 +41,8 @@ def query(dataset: str | os.PathLike[str], sql: str | os.PathLike[str]) -> pa.Ta
     folder = Dataset(os.path.expanduser(dataset))
     if not folder.tables():
         raise Error(
-            f"{inert(os.fspath(dataset))} is no dataset. Write one with `gpuprobe export TRACES -o "
-            "FOLDER`."
+            f"{inert(os.fspath(dataset))} is not a dataset. Write one with "
+            "`gpuprobe export TRACES -o FOLDER`."
         )
     text = _sql_of(os.fspath(sql))
     words = set(re.findall(r"\w+", text.lower()))
@@ -61,7 +61,7 @@ def query(dataset: str | os.PathLike[str], sql: str | os.PathLike[str]) -> pa.Ta
                 )
             answer = database.sql(text)
             if answer is None:
-                raise Error("the query has no SELECT, so it has no answer.")
+                raise Error("the query has no SELECT, so it returns nothing.")
             return answer.to_arrow_table()
     except duckdb.Error as error:
         missing = re.search(r"Table with name (\w+) does not exist", str(error))

@@ -157,10 +157,9 @@ static bool both_cover(struct gp_comparison *comparison, const char *what, doubl
 {
     bool both = fmin(before, after) > 0.5;
     if (!both && fmax(before, after) > 0.5)
-        *GP_ADD(comparison->caveats) =
-            gp_format("The runs are not compared by %s: that is known for %s of GPU time before, "
-                      "and for %s after.",
-                      what, GP_SHARE(before), GP_SHARE(after));
+        *GP_ADD(comparison->caveats) = gp_format("The runs are not compared by %s, which is known "
+                                                 "for only %s of GPU time before and %s after.",
+                                                 what, GP_SHARE(before), GP_SHARE(after));
     return both;
 }
 
@@ -233,25 +232,26 @@ static void note_differences(struct gp_comparison *comparison)
                    *after = gp_text(b->job, b->devices.items[0]->gpu->limits.name);
         if (*before && *after && strcmp(before, after) != 0)
             *GP_ADD(comparison->caveats) =
-                gp_format("The GPUs differ: %s, then %s.", before, after);
+                gp_format("The GPUs differ: %s before, %s after.", before, after);
     }
     if (a->ranks.count != b->ranks.count)
         *GP_ADD(comparison->caveats) =
             gp_format("The runs have %zu and %zu ranks.", a->ranks.count, b->ranks.count);
     if (comparison->measure != GP_BY_STEP)
-        *GP_ADD(comparison->caveats) = gp_format(
-            "No repeating step was found %s, so whole runs are compared: they must do the same "
-            "work, and noise cannot be judged. An NVTX range round each step mends that.",
-            stepper(a)   ? "after"
-            : stepper(b) ? "before"
-                         : "in either run");
+        *GP_ADD(comparison->caveats) =
+            gp_format("No repeating step was found %s, so whole runs are compared. They must do "
+                      "the same work, and noise cannot be judged. To compare steps, put an NVTX "
+                      "range around each step.",
+                      stepper(a)   ? "after"
+                      : stepper(b) ? "before"
+                                   : "in either run");
     else if (a->steps->source != b->steps->source)
         *GP_ADD(comparison->caveats) =
             gp_format("One run's steps were found from a range and the other's from its kernels; "
                       "check that they are the same unit of work.");
     if (comparison->measure == GP_BY_STEP && a->focus != b->focus)
         *GP_ADD(comparison->caveats) =
-            gp_format("The run after has no steps of %s, so those of %s are compared with them.",
+            gp_format("The second run has no %s steps, so its %s steps are compared instead.",
                       gp_phase_names[a->focus], gp_phase_names[b->focus]);
     if (a->steps->batches && b->steps->batches && a->steps->batches != b->steps->batches)
         *GP_ADD(comparison->caveats) =
@@ -262,7 +262,7 @@ static void note_differences(struct gp_comparison *comparison)
         if (!trust->clean_end || trust->dropped || trust->damaged_frames || trust->losses.count ||
             comparison->sides[side]->job->missing_count)
             *GP_ADD(comparison->caveats) =
-                gp_format("The trace from %s is not whole; its own report says what is missing.",
+                gp_format("The trace from %s is incomplete; its own report says what is missing.",
                           side == GP_BEFORE ? "before" : "after");
     }
 }

@@ -85,7 +85,7 @@ static bool measure(struct gp_kernel_row *row)
         row->borderline |= isnan(row->metrics.of[GP_METRIC_fp64]) &&
                            row->metrics.of[GP_METRIC_issue] >= GP_FAR_FROM_CEILING / 2;
         row->borderline |= row->metrics.of[GP_METRIC_l2] >= GP_FAR_FROM_CEILING / 3;
-        row->note = "this chip's metric set does not see every unit";
+        row->note = "this chip's counters do not cover every unit";
     }
     return true;
 }
@@ -97,9 +97,10 @@ static const char *why_unmeasured(const struct gp_kernel_row *row)
     if (row->counters->gpu_was_shared)
         return "another process was using the GPU";
     if (row->counters->shared_samples)
-        return "it overlaps other work whenever it was sampled";
-    return gp_kernel_mean_ns(row) < SHORTEST_SAMPLED ? "too short to sample"
-                                                     : "no burst of samples fell on it";
+        return "it overlapped other work whenever it was sampled";
+    return gp_kernel_mean_ns(row) < SHORTEST_SAMPLED
+               ? "too short to sample"
+               : "it never ran while the counters were sampled";
 }
 
 static unsigned occupancy_flags(const struct gp_kernel_row *row)

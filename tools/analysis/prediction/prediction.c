@@ -54,19 +54,19 @@ const char *gp_why_no_prediction(const struct gp_analysis *analysis)
     if (!analysis->devices.count)
         return "the trace has no GPU work, so there is no step to simulate.";
     if (!gp_options_take_whole_gpus(options))
-        return "a step is simulated whole, so leave out --range and --stream.";
+        return "only whole steps can be simulated; leave out --range and --stream.";
     if (lacks_work(analysis))
         return "the trace lacks much of the GPU's work, so no step can be simulated; `gpuprobe "
                "dump` says why.";
     if (!analysis->steps->times.count || analysis->focus == GP_CHECKPOINT_PHASE)
         return options->phase
                    ? "this phase has no step to simulate; `--view phases` of gpuprobe dump shows "
-                     "which have."
+                     "the phases that have steps."
                    : "the trace has no step to simulate. Record more iterations of the job, or "
                      "mark "
                      "each with an NVTX range.";
-    return "the steps cannot be simulated, since their launches are not on record, or since a step "
-           "has more than 500,000 calls or operations.";
+    return "the steps cannot be simulated, because their launches were not recorded, or because a "
+           "step has more than 500,000 calls or operations.";
 }
 
 struct gp_split gp_untraced_split(const struct gp_analysis *analysis)

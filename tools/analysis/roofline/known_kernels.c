@@ -10,9 +10,10 @@
 #define BALANCED GP_BOUND_BALANCED
 #define LATENCY GP_BOUND_LATENCY
 
-static const char large_tiles[] = "an FP32 product in large tiles, which keeps the FP32 units fed",
-                  narrow_tiles[] = "an FP32 product whose narrow tiles load shared memory too",
-                  addresses[] = "a strided kernel, which works out an address for each element";
+static const char large_tiles[] = "an FP32 matrix product with large tiles",
+                  narrow_tiles[] =
+                      "an FP32 matrix product whose narrow tiles also keep shared memory busy",
+                  addresses[] = "a strided kernel, which calculates an address for each element";
 
 /* What counters showed of each on an H100. The first row whose words are both in a name decides. A
  * row with no words is another case of the row before it. */
@@ -29,7 +30,7 @@ static const struct known {
     {"_ffma_", "_tn_n_tilesize64x128x", BALANCED, 150, INFINITY, narrow_tiles},
     {"_ffma_", "_nn_n_tilesize64x128x", COMPUTE, 150, INFINITY, large_tiles},
     {"_ffma_", "_tn_n_tilesize64x64x", BANDWIDTH, 150, INFINITY,
-     "an FP32 product whose small tiles keep shared memory busy"},
+     "an FP32 matrix product whose small tiles keep shared memory busy"},
     {"simt_sgemm_", "_256x128_", COMPUTE, 40, INFINITY, large_tiles},
     {"simt_sgemm_", "_128x64_", COMPUTE, 40, INFINITY, large_tiles},
     /* Hopper's tensor cores cannot transpose TF32, so the other layouts go through shared memory.
@@ -39,7 +40,7 @@ static const struct known {
     {"sm90_xmma_gemm_f32f32_tf32", "_nn_n_tilesize", COMPUTE, 150, INFINITY,
      "a large matrix product"},
     {"sm90_xmma_gemm_f32f32_tf32", "_nt_n_tilesize", BANDWIDTH, 150, INFINITY,
-     "a TF32 product that transposes its tiles in shared memory"},
+     "a TF32 matrix product that transposes its tiles in shared memory"},
 
     {"fmha_cutlassF_", "", BANDWIDTH, 100, INFINITY,
      "memory-efficient attention, whose forward pass keeps the caches busy"},
@@ -58,13 +59,13 @@ static const struct known {
     {"::elementwise_kernel<128, 4,", "MulFunctor<", COMPUTE, 15, INFINITY, addresses, 4.2},
     {"::elementwise_kernel<128, 4,", "direct_copy_kernel", COMPUTE, 15, INFINITY, addresses, 4.2},
     {"::max_pool_backward_n", "", COMPUTE, 20, INFINITY,
-     "a pooling's gradient, which searches the windows for each element"},
+     "a pooling backward pass, which searches the windows for each element"},
     {"::vectorized_layer_norm_kernel<float", "", LATENCY, 10, 45,
      "a short layer norm, which waits for the sum of each row"},
     {"::layer_norm_grad_input_kernel_vectorized<", "", BANDWIDTH, 30, INFINITY,
      "a large streaming kernel"},
     {"batchnorm_", "_nhwc_semiPersist", BANDWIDTH, 60, INFINITY,
-     "a batch norm over more than the caches hold"},
+     "a batch norm whose data does not fit in the caches"},
     {NULL, NULL, LATENCY, 10, 40, "a short batch norm, which waits for the sums of all its blocks"},
     {"::fused_dropout_kernel_vec<float", "", BANDWIDTH, 24, INFINITY, "a large streaming kernel"},
     {"::nchwToNhwcKernel<float", "", BANDWIDTH, 20, INFINITY, "a large streaming kernel"},

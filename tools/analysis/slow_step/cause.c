@@ -116,13 +116,13 @@ static void say_cause(char **text, const struct inquiry *inquiry,
     uint64_t part_ns = worst->excess.parts[row->part];
     bool is_work = row->part < GP_FIRST_IDLE;
     if (row->excess_ns < part_ns / 2)
-        gp_append(text, " %s of the excess is %s, in many places. The largest has %s: %s",
+        gp_append(text, " %s of the extra time is %s, in many places. The largest part (%s) is %s",
                   GP_TIME(part_ns), gp_part_words[row->part], GP_TIME(row->excess_ns), row->what);
     else if (!is_work && row->part != GP_PART_UNOBSERVED && worst->process->last_kernel)
         gp_append(text, " The GPU was idle %s longer than normal. The cause is %s",
                   GP_TIME(row->excess_ns), row->what);
     else
-        gp_append(text, " %s of the excess is %s", GP_TIME(row->excess_ns), row->what);
+        gp_append(text, " %s of the extra time is %s", GP_TIME(row->excess_ns), row->what);
     say_where(text, job, row);
     if (is_work && !row->normal_ns)
         gp_append(text, " Normal steps do not run it.");
@@ -149,9 +149,9 @@ static void say_who(char **text, const struct inquiry *inquiry)
         const char *host = gp_process_meta(inquiry->analysis->job, process, "host");
         gp_append(text, "%s%s.", host ? " on " : "", host ? host : "");
         if (others)
-            gp_append(text, " %zu more also lost time outside communication.", others);
+            gp_append(text, " Other ranks that also lost time outside communication: %zu.", others);
         if (inquiry->waiting)
-            gp_append(text, " %zu waited in communication.", inquiry->waiting);
+            gp_append(text, " Ranks that waited in communication: %zu.", inquiry->waiting);
     }
 }
 

@@ -39,15 +39,15 @@ int gp_command_export(int argc, char **argv)
         {"output", 'o', "FOLDER", 0, "The dataset to write, or to add to"},
         {"no-events", NO_EVENTS, 0, 0, "Write the report's tables, and not each event"},
         {"tables", TABLES, "NAME,...", 0, "Write only these tables, and `runs`"},
-        {"jobs", 'j', "N", 0, "Convert so many runs at once (default: one for each core, up to 8)"},
+        {"jobs", 'j', "N", 0, "Convert N runs in parallel (default: one for each core, up to 8)"},
         {"again", AGAIN, 0, 0, "Write runs that the dataset already has"},
         {0},
     };
     static const struct argp argp = {
         flags, accept_any, "TRACE_OR_FOLDER... -o FOLDER",
-        "Writes each run in these files, folders and their subfolders as Parquet.\v"
-        "It skips the runs that it has written before. It names a trace that cannot be read, goes "
-        "on, and exits with status 1. It needs the Python package pyarrow."};
+        "Writes each run in these files, folders and their subfolders as Parquet.\vIt skips the "
+        "runs that it has written before. If a trace cannot be read, it says so, continues, and "
+        "exits with status 1. It needs the Python package pyarrow."};
     return hand_over(&argp, "export", argc, argv);
 }
 
@@ -61,8 +61,8 @@ int gp_command_query(int argc, char **argv)
     };
     static const struct argp argp = {
         flags, accept_any, "DATASET [QUERY]",
-        "Asks a question of the runs that `gpuprobe export` wrote.\v"
-        "QUERY is a name from --list, a .sql file, or SQL. With none, all those of --list are run. "
-        "It needs the Python packages duckdb and pyarrow."};
+        "Runs a query on the runs that `gpuprobe export` wrote.\vQUERY is a name from --list, a "
+        ".sql file, or SQL. Without QUERY, it runs all those in --list. It needs the Python "
+        "packages duckdb and pyarrow."};
     return hand_over(&argp, "query", argc, argv);
 }

@@ -14,7 +14,8 @@ enum { INTERVAL = 256, WINDOW, ONCE };
 static const struct argp_option flags[] = {
     {"interval", INTERVAL, "TIME", 0, "Look this often (default 1s)"},
     {"window", WINDOW, "TIME", 0,
-     "Take the figures over this long (default 5s); a step time needs several steps in it"},
+     "Calculate the figures over the last TIME (default 5s); a step time needs several steps in "
+     "it"},
     {"once", ONCE, 0, 0, "Print one look and exit, as it does when not on a terminal"},
     {0},
 };

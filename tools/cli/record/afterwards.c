@@ -113,7 +113,7 @@ void gp_report_run(const char *pattern, const char *run, uint64_t started)
     }
     if (!inputs.count) {
         gp_error("no trace was written. Did the command use CUDA or NVTX? `gpuprobe doctor` checks "
-                 "the set-up.");
+                 "the setup.");
         return;
     }
     const struct gp_input *first = inputs.items;
@@ -124,6 +124,6 @@ void gp_report_run(const char *pattern, const char *run, uint64_t started)
     fputc('\n', stderr);
     gp_dump_summary(stderr, &inputs);
     gp_error("the trace is %s%s", first->path,
-             inputs.count > 1 ? ", with those of the run's other processes beside it" : "");
+             inputs.count > 1 ? ", and the other processes' traces are in the same folder" : "");
     gp_files_close(&inputs);
 }

@@ -23,8 +23,8 @@ static const struct argp_option flags[] = {
      "Where a snapshot goes: a new file, or a folder for several processes (default: a new folder "
      "beside the trace)"},
     {"force", FORCE, 0, 0,
-     "Put unfinished kernels in the snapshot too, as for a job that seems hung; they lose their "
-     "exact times"},
+     "Also put unfinished kernels in the snapshot, for a job that seems hung; their exact times "
+     "are lost"},
     {0},
 };
 
@@ -41,7 +41,7 @@ static bool take_verb(struct request *request, const char *word)
     for (request->command = 0; request->command < GP_COUNT(verbs); request->command++)
         if (!strcasecmp(word, verbs[request->command]))
             return true;
-    return gp_error("ctl cannot \"%s\"; say start, stop, snapshot or status.", word);
+    return gp_error("ctl has no command \"%s\"; give start, stop, snapshot or status.", word);
 }
 
 static error_t parse(int key, char *text, struct argp_state *state)
@@ -53,9 +53,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
     else if (key == FORCE)
         request->force = true;
     else if (key == ARGP_KEY_ARG && state->arg_num == 0)
-        ok =
-            (gp_parse_count(text, &request->pid) && request->pid && request->pid < INT32_MAX) ||
-            gp_error("\"%s\" is no process id: gpuprobe ctl PID start|stop|snapshot|status.", text);
+        ok = (gp_parse_count(text, &request->pid) && request->pid && request->pid < INT32_MAX) ||
+             gp_error("\"%s\" is not a process id: gpuprobe ctl PID start|stop|snapshot|status.",
+                      text);
     else if (key == ARGP_KEY_ARG && state->arg_num == 1)
         ok = take_verb(request, text);
     else if (key == ARGP_KEY_ARG || (key == ARGP_KEY_END && state->arg_num < 2))
@@ -126,9 +126,8 @@ int gp_command_ctl(int argc, char **argv)
 {
     static const struct argp argp = {
         flags, parse, "PID start|stop|snapshot|status",
-        "Controls the capture in a running process of yours, and in all its children.\v"
-        "A snapshot is a whole trace of what has finished so far, which the ring does not "
-        "overwrite."};
+        "Controls the capture in a running process of yours, and in all its children.\vA snapshot "
+        "is a complete trace of the work that has finished so far. It is never overwritten."};
     struct request request = {0};
     gp_recorders recorders = {0};
     if (argp_parse(&argp, argc, argv, 0, NULL, &request))

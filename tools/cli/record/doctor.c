@@ -61,17 +61,17 @@ static bool record_trial(const char *library, const char *trace)
     }
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) < 0 || !WIFEXITED(status))
-        FAIL("driver", "a trial run of CUDA crashed or hung. See whether nvidia-smi works.");
+        FAIL("driver", "a trial run of CUDA crashed or hung. Check that nvidia-smi works.");
     else if (WEXITSTATUS(status) == NO_DRIVER)
-        FAIL("driver", "libcuda.so.1 was not found. Install NVIDIA's driver; in a container, start "
-                       "it with --gpus all. "
-                       "NVTX ranges can be recorded, and traces read, without it.");
+        FAIL("driver",
+             "libcuda.so.1 was not found. Install NVIDIA's driver; in a container, start it with "
+             "--gpus all. Without it, you can still record NVTX ranges and read traces.");
     else if (WEXITSTATUS(status) == NO_DEVICE)
         FAIL("driver", "CUDA sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES; on a cluster, "
                        "run on a GPU node.");
     else if (WEXITSTATUS(status) != STARTED)
-        FAIL("driver", "no context could be made on GPU 0. Its memory may be full, or it may be in "
-                       "exclusive mode.");
+        FAIL("driver", "no CUDA context could be created on GPU 0. Its memory may be full, or it "
+                       "may be in exclusive mode.");
     else
         return true;
     return false;
@@ -86,8 +86,7 @@ static void judge(const struct gp_job *job)
     OK("driver", "CUDA %s%s%s", cuda ? cuda : "of an unknown version", device ? " on " : "",
        device ? gp_text(job, device->limits.name) : "");
     if (why) {
-        FAIL("CUPTI", "%s A PyTorch program brings its own CUPTI, and may be traced all the same.",
-             why);
+        FAIL("CUPTI", "%s A PyTorch program brings its own CUPTI, so it may still be traced.", why);
         return;
     }
     OK("CUPTI", "API version %s", gp_process_meta(job, process, "cupti"));
@@ -115,8 +114,8 @@ static void check_library_path(const char *library)
         FAIL("library", "CUDA_INJECTION64_PATH is %s, which %s. Set it to %s.", named,
              loaded ? "is not gpuprobe" : "cannot be loaded", library);
     else if (!loaded)
-        OK("library", "%s. To name it as plain libgpuprobe.so, add %s to LD_LIBRARY_PATH.", library,
-           folder);
+        OK("library", "%s. To use just the name libgpuprobe.so, add %s to LD_LIBRARY_PATH.",
+           library, folder);
     else
         OK("library", "%s", library);
     free(folder);
@@ -141,7 +140,8 @@ int gp_command_doctor(int argc, char **argv)
     } else if (record_trial(library, trace)) {
         if (access(trace, F_OK) || !gp_files_add(&inputs, trace)) {
             FAIL("recorder",
-                 "the driver did not load %s. See whether `ldd` finds all that it needs.", library);
+                 "the driver did not load %s. Run `ldd` on it to check for missing libraries.",
+                 library);
         } else {
             if (gp_prescan(&job, &inputs, &GP_DEFAULT_OPTIONS))
                 judge(&job);
@@ -150,8 +150,8 @@ int gp_command_doctor(int argc, char **argv)
     }
     check_library_path(library);
     if (access(".", W_OK) && !getenv("GPUPROBE_OUTPUT"))
-        WARN("output",
-             "this folder cannot be written. Set GPUPROBE_OUTPUT to a path in one that can.");
+        WARN("output", "the current folder is not writable. Set GPUPROBE_OUTPUT to a path in a "
+                       "writable folder.");
     if (trace)
         unlink(trace);
     rmdir(folder);

@@ -28,7 +28,7 @@ static const char *const variables[] = {GP_SETTINGS(VARIABLE)};
     {flag, SETTING_##NAME == SETTING_OUTPUT ? 'o' : FIRST_SETTING + SETTING_##NAME, argument, 0, \
      sizeof(fallback) > 1 ? help " (default " fallback ")" : help},
 static const struct argp_option flags[] = {
-    GP_SETTINGS(FLAG){"no-report", NO_REPORT, 0, 0, "Only record"}, {0}};
+    GP_SETTINGS(FLAG){"no-report", NO_REPORT, 0, 0, "Only record; do not print the report"}, {0}};
 
 struct request {
     char **command;

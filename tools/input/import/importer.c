@@ -318,7 +318,7 @@ static void keep_whole_state(struct gp_import_process *process, bool whole)
     if (rank->world > 0)
         gp_import_say(process, GP_KIND_meta, "world_size", "%" PRId64, rank->world);
     say_count(process, "nesting", process->losses.clipped,
-              "ranges cut at the end of the range that they began in");
+              "ranges cut short at the end of their enclosing range");
     say_count(process, "times", process->badly_timed, "host events left out for unusable times");
     keep_state(process, GP_KIND_status,
                &(struct gp_status){process->first, process->first, process->last, whole});

@@ -350,10 +350,9 @@ void gp_kineto_conclude(const struct gp_kineto_events *events)
                       "the trace has no CUDA activity; torch.profiler needs ProfilerActivity.CUDA, "
                       "and a CUPTI that works.");
     if (events->serials < (events->last_serial - events->first_serial) / 2)
-        gp_import_say(
-            process, GP_KIND_notice, "thinned",
-            "most of the events that PyTorch numbered have been taken out of the file. If "
-            "kernels were too, what seems idle was not.");
+        gp_import_say(process, GP_KIND_notice, "thinned",
+                      "most of PyTorch's events have been removed from the file. If kernels were "
+                      "removed too, the idle time is overstated.");
     if (events->broken)
         gp_import_say(process, GP_KIND_notice, "broken",
                       "events left out because they are not valid JSON: %s.",
@@ -364,7 +363,7 @@ void gp_kineto_conclude(const struct gp_kineto_events *events)
                       "and can add idle time.");
     if (events->failures)
         gp_import_say(process, GP_KIND_notice, "memory",
-                      "PyTorch ran out of GPU memory %s time%s, the last when it asked for %s.",
+                      "PyTorch ran out of GPU memory %s time%s. The last request was for %s.",
                       GP_NUMBER(events->failures), events->failures == 1 ? "" : "s",
                       GP_SIZE(events->last_failure_bytes));
 }

@@ -254,10 +254,10 @@ static void describe(const struct parse *parse, const char *path, bool whole)
     gp_kineto_conclude(&parse->events);
     if (whole)
         return;
-    gp_error("%s: the file is cut short; reading what it holds.", path);
+    gp_error("%s: the file is cut short; reading the part that is there.", path);
     gp_import_say(process, GP_KIND_notice, "file",
                   "the file is cut short, and its events are not in order of time, so work may be "
-                  "missing anywhere, and what seems idle may not be.");
+                  "missing anywhere, and the idle time may be overstated.");
 }
 
 static bool open_trace(struct gp_input *input, int fd)

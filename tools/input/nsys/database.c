@@ -32,7 +32,8 @@ static void fail(struct gp_nsys_database *database, int code)
     if (database->fault)
         return;
     if (code == SQLITE_INTERRUPT)
-        database->fault = gp_format("it takes far more work to read than an export of its size");
+        database->fault =
+            gp_format("it takes far more work to read than an export of its size should");
     else if (code == SQLITE_TOOBIG)
         database->fault = gp_format("it has a string longer than %d MiB, which is the limit",
                                     GP_IMPORT_MAX_STRING >> 20);
@@ -133,8 +134,8 @@ bool gp_nsys_has(struct gp_nsys_database *database, const char *table)
         gp_format("SELECT rootpage FROM sqlite_master WHERE name = '%s' COLLATE NOCASE", table));
     bool found = step(database, query);
     if (found && !sqlite3_column_int64(query, 0))
-        database->fault =
-            gp_format("its %s is a view or a virtual table, as no export's is", table);
+        database->fault = gp_format(
+            "its %s is a view or a virtual table, which a real export does not have", table);
     sqlite3_finalize(query);
     return found;
 }
@@ -152,8 +153,8 @@ static size_t find_columns(struct gp_nsys_database *database, const char *table,
     while (step(database, info)) {
         const char *name = text_at(database, info, NAME);
         if (sqlite3_column_int(info, HIDDEN) && !database->fault)
-            database->fault =
-                gp_format("its table %s has a computed column, as no export's has", table);
+            database->fault = gp_format(
+                "its table %s has a computed column, which a real export does not have", table);
         for (size_t i = 0; i < GP_COUNT(columns) && count < GP_COUNT(columns); i++)
             if (!sqlite3_stricmp(name, columns[i].name))
                 found[count++] = &columns[i];

@@ -174,8 +174,8 @@ static void take_graph(void *context, row *from)
     struct gp_kernel kernel = {.shape = gp_import_define(reading->import, GP_KIND_shape, &shape)};
     add_operation(reading, from, GP_KIND_kernel, &kernel);
     gp_import_say(process_of(reading, from, true), GP_KIND_notice, "graphs",
-                  "each replay of a CUDA graph counts as one kernel, busy throughout; nsys records "
-                  "its kernels with --cuda-graph-trace=node.");
+                  "each replay of a CUDA graph counts as one kernel that is busy throughout. To "
+                  "see its kernels, record with nsys --cuda-graph-trace=node.");
 }
 
 static enum gp_memory memory_of(bool known, uint64_t kind)

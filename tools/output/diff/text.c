@@ -66,17 +66,19 @@ static void print_story(const struct page *page)
     free(headline);
     item(page, "Before", identify(diff, GP_BEFORE));
     item(page, "After", identify(diff, GP_AFTER));
-    item(page, "Symptom", gp_format("%s", cause->symptom));
-    item(page, "Evidence", cause->evidence ? gp_format("%s", cause->evidence) : NULL);
-    item(page, "Class",
-         gp_format("%s, then %s", gp_class_names[comparison->sides[GP_BEFORE]->verdict->class],
-                   gp_class_names[comparison->sides[GP_AFTER]->verdict->class]));
-    item(page, "Fixed", list_findings(&cause->gone));
-    item(page, "New", list_findings(&cause->appeared));
     item(page, "Change",
          gp_format("%s%s%s", cause->change, cause->source ? " " : "",
                    cause->source ? cause->source : ""));
-    item(page, "On top now", gp_format("%s", cause->now));
+    item(page, "Fixed", list_findings(&cause->gone));
+    item(page, "New", list_findings(&cause->appeared));
+    item(page, "Verdict",
+         gp_format("%s before, %s after", gp_verdict_word(comparison->sides[GP_BEFORE]->verdict),
+                   gp_verdict_word(comparison->sides[GP_AFTER]->verdict)));
+    item(page, "Was", gp_format("%s", cause->symptom));
+    /* It is for a finding of the run before, which does not explain a slowdown. */
+    if (cause->evidence && comparison->overall.judgement != GP_SLOWER)
+        item(page, "Evidence", gp_format("%s", cause->evidence));
+    item(page, "Now", gp_format("%s", cause->now));
     if (!isnan(diff->limit))
         item(page, "Gate",
              diff->gate.outcome == GP_GATE_FAILED ? gp_format("Failed: %s", diff->gate.reason)
@@ -140,13 +142,17 @@ static void put_change(struct gp_table *table, const struct gp_change *change, b
                        bool after)
 {
     put_pair(table, before ? change->ns[GP_BEFORE] : NAN, after ? change->ns[GP_AFTER] : NAN);
-    gp_table_text(table, !before ? "new" : !after ? "gone" : gp_judgement_names[change->judgement]);
+    gp_table_text(table, !before  ? "new"
+                         : !after ? "gone"
+                         : change->judgement == GP_UNJUDGED
+                             ? "too few"
+                             : gp_judgement_names[change->judgement]);
 }
 
 static void print_phases(const struct page *page)
 {
     const struct gp_comparison *comparison = page->diff->comparison;
-    struct gp_table table = {"Before|After|Change|<Is|<Phase"};
+    struct gp_table table = {"Before|After|Change|<Result|<Phase"};
     GP_EACH (phase, comparison->phases) {
         const struct gp_phase_row *before = phase->rows[GP_BEFORE], *after = phase->rows[GP_AFTER];
         put_change(&table, &phase->change, before, after);
@@ -158,7 +164,7 @@ static void print_phases(const struct page *page)
 static void print_kernels(const struct page *page, bool steps)
 {
     const struct gp_comparison *comparison = page->diff->comparison;
-    struct gp_table table = {"Before|After|Change|<Is|?Launches|?<Bound|~Kernel"};
+    struct gp_table table = {"Before|After|Change|<Result|?Launches|?<Bound|~Kernel"};
     size_t rows = 0;
     GP_EACH (kernel, comparison->kernels) {
         const struct gp_kernel_row *before = kernel->rows[GP_BEFORE],
@@ -207,13 +213,13 @@ static void print_sources(const struct page *page, const gp_source_changes *rows
 static void print_regions(const struct page *page)
 {
     const struct gp_comparison *comparison = page->diff->comparison;
-    struct gp_table table = {"Before|After|Change|<Is|~Region"};
+    struct gp_table table = {"Before|After|Change|<Result|~Region"};
     for (size_t i = 0; i < GP_MIN(comparison->regions.count, page->diff->top); i++) {
         const struct gp_region_change *row = &comparison->regions.items[i];
         put_change(&table, &row->change, row->regions[GP_BEFORE], row->regions[GP_AFTER]);
         gp_table_text(&table, row->path);
     }
-    section(page, "Regions on the host, mean of a call", &table);
+    section(page, "Regions on the host, mean time per call", &table);
 }
 
 static bool print(const struct gp_diff *diff, struct medium medium)
@@ -226,9 +232,9 @@ static bool print(const struct gp_diff *diff, struct medium medium)
     if (steps)
         print_steps(&page);
     print_split(&page, steps);
-    print_sources(&page, &diff->comparison->operators, "Before|After|Change|<Is|<Pass|~Operator",
-                  "Operators");
-    print_sources(&page, &diff->comparison->modules, "Before|After|Change|<Is|~Class|~Module",
+    print_sources(&page, &diff->comparison->operators,
+                  "Before|After|Change|<Result|<Pass|~Operator", "Operators");
+    print_sources(&page, &diff->comparison->modules, "Before|After|Change|<Result|~Class|~Module",
                   "Modules");
     print_kernels(&page, steps);
     print_regions(&page);

@@ -83,7 +83,7 @@ static void print_processes(const struct gp_screen *screen, const struct gp_top_
     while (end < view->processes->count && rows + rows_of(all + end) <= room)
         rows += rows_of(all + end++);
     struct gp_table table = {
-        "<Process|GPU|<Verdict|Busy|Step|?SM active|?Power|?Memory|?Seen|?<Host"};
+        "<Process|GPU|<Verdict|Busy|Step|?SM active|?Power|?Memory|?Observed|?<Host"};
     for (const struct gp_live_metrics *metrics = all + first; metrics < all + end; metrics++)
         for (size_t i = 0; i < rows_of(metrics); i++)
             add_row(&table, view, metrics, metrics->gpus.count ? metrics->gpus.items + i : NULL);
@@ -131,7 +131,7 @@ static void print_detail(const struct gp_screen *screen, const struct gp_top_vie
         gp_screen_heading(screen, "%s, in the last %s", who(metrics).text,
                           GP_TIME(metrics->span_ns));
     else
-        gp_screen_heading(screen, "%s %s %s%s. Not current; its last %s were:", who(metrics).text,
+        gp_screen_heading(screen, "%s %s %s%s. Not current; from its last %s:", who(metrics).text,
                           fates[metrics->life], age_of(view, metrics).text,
                           metrics->life == GP_SILENT ? "" : " ago", GP_TIME(metrics->span_ns));
     gp_screen_paragraph(screen, "  Verdict: ", "%s%s%s%s. %s", gp_verdict_word(&metrics->verdict),

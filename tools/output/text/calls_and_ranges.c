@@ -55,12 +55,12 @@ static void print_declared(const struct gp_report *report, const struct gp_range
     gp_append(&text, " (declared).");
     if (row->mfu < BANDWIDTH_BOUND &&
         fmax(row->mbu, gp_mean_of(row->totals.dram_use)) >= BANDWIDTH_BOUND)
-        gp_append(&text, " Low MFU is expected here: the work is bound by bandwidth, so MBU is the "
-                         "measure of it.");
+        gp_append(&text,
+                  " Low MFU is expected here: the work is bound by bandwidth, so judge it by MBU.");
     if (fmax(row->mfu, row->mbu) > 1)
         gp_append(
             &text,
-            " That is past the peak, so check the declared work, or set --peak-flops for FP8.");
+            " That is above the peak, so check the declared work, or set --peak-flops for FP8.");
     gp_screen_paragraph(&report->screen, "  ", "%s", text);
     free(text);
 }

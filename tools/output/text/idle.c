@@ -49,7 +49,7 @@ void gp_print_bars(const struct gp_report *report)
 static void print_parts(const struct gp_report *report, const char *title,
                         const struct gp_split *steady, const struct gp_split *whole)
 {
-    struct gp_table table = {"Steady|Share|Whole run|Share|~Part"};
+    struct gp_table table = {"Steady state|Share|Whole run|Share|~Part"};
     for (int part = 0; part <= GP_PART_COUNT; part++) {
         bool total = part == GP_PART_COUNT;
         if (!total && !whole->parts[part])
@@ -61,7 +61,7 @@ static void print_parts(const struct gp_report *report, const char *title,
             gp_table_text(&table, GP_SHARE(gp_ratio(ns, span)));
         }
         gp_table_cell(&table, "%s%s", part >= GP_FIRST_IDLE && part < GP_IDLE_END ? "idle: " : "",
-                      total ? "the span" : gp_part_words[part]);
+                      total ? "total" : gp_part_words[part]);
     }
     gp_screen_heading(&report->screen, "Where the time went on %s", title);
     gp_table_print(&table, &report->screen);
@@ -97,7 +97,7 @@ static void print_sources(const struct gp_report *report, bool by_site)
         }
     }
     if (table.cells.count)
-        gp_screen_heading(&report->screen, "Steady idle time by %s",
+        gp_screen_heading(&report->screen, "Idle time in the steady state, by %s",
                           by_site ? "call site" : "range");
     gp_table_print(&table, &report->screen);
     free(sources.items);
@@ -125,7 +125,7 @@ static void print_gaps(const struct gp_report *report)
         free(path);
     }
     if (table.cells.count)
-        gp_screen_heading(&report->screen, "The longest steady gaps");
+        gp_screen_heading(&report->screen, "The longest idle gaps in the steady state");
     gp_table_print(&table, &report->screen);
 }
 

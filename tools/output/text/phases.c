@@ -11,6 +11,21 @@ static bool is_wind_down(const struct gp_analysis *analysis, const struct gp_pha
            row->first_ns >= gp_phase_row_of(analysis, analysis->job->main_phase)->last_ns;
 }
 
+static uint64_t processes_with(const struct gp_steps_row *steps)
+{
+    uint64_t count = 0;
+    GP_EACH (process, steps->by_process)
+        count += process->ns.weight > 0;
+    return GP_MAX(count, 1);
+}
+
+/* A phase's time is that of the mean rank, so its steps are counted for one rank too. */
+static uint64_t steps_of_a_rank(const struct gp_steps_row *steps)
+{
+    uint64_t processes = processes_with(steps);
+    return (steps->times.count + processes / 2) / processes;
+}
+
 /* What a step is, in the user's terms. */
 static char *step_words(const struct gp_analysis *analysis, const struct gp_phase_row *row)
 {
@@ -21,7 +36,7 @@ static char *step_words(const struct gp_analysis *analysis, const struct gp_phas
                   row->requests.count > 1 ? "s" : "",
                   GP_TIME(gp_distribution_quantile(&row->requests, 0.5)));
     if (steps && steps->batches > 1)
-        gp_append(&words, "%s batches a step", GP_NUMBER(steps->batches));
+        gp_append(&words, "%s batches per step", GP_NUMBER(steps->batches));
     if (steps && steps->source == GP_STEPS_BY_RANGE)
         gp_append(&words, "%srange \"%s\"", *words ? ", " : "",
                   gp_text(analysis->job, steps->name));
@@ -33,7 +48,7 @@ static char *step_words(const struct gp_analysis *analysis, const struct gp_phas
 static void print_table(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
-    struct gp_table table = {"<Phase|Time|Share|Steps|Median|Busy|<Verdict|~Step"};
+    struct gp_table table = {"<Phase|Time|Share|Steps|Median|Busy|<Verdict|~What a step is"};
     GP_EACH (each, analysis->phase_rows) {
         const struct gp_phase_row *row = *each;
         bool judged = row->verdict->class || row->verdict->failure;
@@ -44,7 +59,7 @@ static void print_table(const struct gp_report *report)
                       gp_phase_recurs(row->phase)
                           ? GP_SHARE(gp_ratio(row->span_ns, gp_recurring_phases(analysis).ns))
                           : "");
-        gp_table_text(&table, row->steps ? GP_NUMBER(row->steps->times.count) : "");
+        gp_table_text(&table, row->steps ? GP_NUMBER(steps_of_a_rank(row->steps)) : "");
         gp_table_text(&table,
                       row->steps ? GP_TIME(gp_distribution_quantile(&row->steps->times, 0.5)) : "");
         bool of_the_gpu = gp_phase_recurs(row->phase) || row->phase == analysis->focus;
@@ -61,7 +76,7 @@ void gp_print_phases(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
     if (gp_phase_needs_naming(analysis)) {
-        gp_screen_heading(&report->screen, "Phases (one in full: --phase NAME)");
+        gp_screen_heading(&report->screen, "Phases (to report on one: --phase NAME)");
         print_table(report);
         return;
     }
@@ -72,9 +87,12 @@ void gp_print_phases(const struct gp_report *report)
             continue;
         char *step = step_words(analysis, row);
         gp_append(&line, "%s%s %s", line ? "; " : "", row->name, GP_TIME(row->span_ns));
+        if (row->main && analysis->costs[GP_COST_UNSEEN].ns > row->span_ns / 20)
+            gp_append(&line, " observed");
         if (row->steps)
-            gp_append(&line, " in %s step%s%s%s", GP_NUMBER(row->steps->times.count),
-                      row->steps->times.count > 1 ? "s" : "", *step ? ", " : "", step);
+            gp_append(&line, " in %s step%s%s%s%s", GP_NUMBER(steps_of_a_rank(row->steps)),
+                      steps_of_a_rank(row->steps) > 1 ? "s" : "",
+                      processes_with(row->steps) > 1 ? " per rank" : "", *step ? ", " : "", step);
         else if (row->main)
             gp_append(&line, ", no step found");
         else if (*step)
@@ -105,15 +123,15 @@ void gp_view_steps(const struct gp_report *report)
     if (!steps->times.count) {
         gp_screen_paragraph(
             &report->screen, "  ",
-            "No repeating step was found. Put an NVTX range named \"step\" round each one.");
+            "No repeating step was found. Put an NVTX range named \"step\" around each step.");
         return;
     }
     gp_screen_paragraph(
         &report->screen, "  ",
-        "%s steady steps%s%s, found from %s%s%s. Mean %s, min %s, median %s, p90 %s, p99 %s, max "
+        "%s steady steps%s%s%s, found from %s%s%s. Mean %s, min %s, median %s, p90 %s, p99 %s, max "
         "%s.",
-        GP_NUMBER(steps->times.count), steps->site ? " at " : "",
-        steps->site ? steps->site->text : "",
+        GP_NUMBER(steps->times.count), processes_with(steps) > 1 ? " over all ranks" : "",
+        steps->site ? " at " : "", steps->site ? steps->site->text : "",
         steps->source == GP_STEPS_BY_RANGE ? "the range \"" : "the sequence of kernels",
         steps->source == GP_STEPS_BY_RANGE ? gp_text(analysis->job, steps->name) : "",
         steps->source == GP_STEPS_BY_RANGE ? "\"" : "",

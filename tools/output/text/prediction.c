@@ -21,19 +21,22 @@ void gp_print_untraced_step(const struct gp_report *report)
     const struct gp_prediction_row *prediction = gp_reliable_prediction(report->analysis);
     if (prediction)
         gp_screen_paragraph(&report->screen, "  ",
-                            "Without tracing, a step takes about %s (--view critical-path).",
+                            "Without tracing, a step would take about %s (--view critical-path).",
                             GP_TIME(prediction->untraced_step_ns));
 }
 
+/* A plan of one fix says no more than that finding's own gain. */
 void gp_print_plan_briefly(const struct gp_report *report)
 {
     const struct gp_prediction_row *prediction = gp_reliable_prediction(report->analysis);
-    for (size_t i = 0; prediction && i < prediction->plan.count; i++) {
-        const struct gp_plan_step *step = &prediction->plan.items[i];
-        gp_screen_paragraph(&report->screen,
-                            i ? "  then: " : "  Plan: ", "fix %s, for a step of %s (bound: %s)",
-                            step->id, GP_TIME(step->step_ns), step->bound);
-    }
+    if (!prediction || prediction->plan.count < 2)
+        return;
+    char *text = NULL;
+    GP_EACH (step, prediction->plan)
+        gp_append(&text, text ? ", then %s (%s)" : "fix %s (the step becomes %s)", step->id,
+                  GP_TIME(step->step_ns));
+    gp_screen_paragraph(&report->screen, "  Plan: ", "%s.", text);
+    free(text);
 }
 
 void gp_print_plan(const struct gp_report *report)
@@ -42,7 +45,7 @@ void gp_print_plan(const struct gp_report *report)
     if (!prediction || !prediction->plan.count)
         return;
     gp_screen_heading(&report->screen,
-                      "Plan, from an untraced step of %s (try others: gpuprobe predict)",
+                      "Plan, from a step of %s without tracing (more: gpuprobe predict)",
                       GP_TIME(prediction->untraced_step_ns));
     struct gp_table table = {"~Fix, in order|Step after|?Range|<Then bound by"};
     GP_EACH (step, prediction->plan) {
@@ -58,9 +61,10 @@ void gp_print_plan(const struct gp_report *report)
 static void print_path_by(const struct gp_report *report, enum gp_path_view by, size_t most)
 {
     static const char *const titles[GP_PATH_VIEWS] = {
-        "Share|On the path|Has slack|~Cause", "Share|On the path|?Launching it|Has slack|~Kernel",
-        "Share|On the path|?Launching it|Has slack|~Operator",
-        "Share|On the path|?Launching it|Has slack|~Module"};
+        "Share|On the path|Off the path|~Cause",
+        "Share|On the path|?Of that, launch|Off the path|~Kernel",
+        "Share|On the path|?Of that, launch|Off the path|~Operator",
+        "Share|On the path|?Of that, launch|Off the path|~Module"};
     const struct gp_analysis *analysis = report->analysis;
     double least_ns = NEGLIGIBLE * analysis->prediction->predicted_step_ns;
     struct gp_table table = {titles[by]};
@@ -93,8 +97,8 @@ static void print_basis(const struct gp_report *report)
               prediction->inferred_edges ? GP_NUMBER(prediction->inferred_edges) : "None");
     if (!prediction->reliable)
         gp_append(&text,
-                  " With no change the simulated step is %s from the traced one, so do not rely on "
-                  "these figures.",
+                  " With no change, the simulated step differs from the traced one by %s, so do "
+                  "not rely on these figures.",
                   GP_CHANGE(prediction->replayed_step_ns / prediction->traced_step_ns - 1));
     fputc('\n', report->screen.out);
     gp_screen_paragraph(&report->screen, "Simulated: ", "%s", text);
@@ -110,11 +114,11 @@ void gp_view_critical_path(const struct gp_report *report)
                             gp_why_no_prediction(report->analysis));
         return;
     }
-    gp_screen_heading(&report->screen, "Critical path of an untraced step of %s",
+    gp_screen_heading(&report->screen, "Critical path of a step without tracing (%s)",
                       GP_TIME(prediction->untraced_step_ns));
     gp_screen_paragraph(&report->screen, "  ",
-                        "Only work on the path sets the step's time. Speeding up work that has "
-                        "slack gains nothing.");
+                        "Only work on the path sets the step's time. Speeding up work that is off "
+                        "the path gains nothing.");
     for (enum gp_path_view by = 0; by < GP_PATH_VIEWS; by++)
         print_path_by(report, by, by == GP_BY_CAUSE ? SIZE_MAX : report->top);
     print_basis(report);
@@ -127,17 +131,18 @@ static void print_answer(const struct gp_report *report)
     double change = prediction->predicted_step_ns / prediction->untraced_step_ns - 1;
     gp_screen_style(screen, GP_BOLD);
     if (!prediction->changes)
-        fprintf(screen->out, "Untraced step: %s\n", GP_TIME(prediction->untraced_step_ns));
+        fprintf(screen->out, "Step without tracing: %s\n", GP_TIME(prediction->untraced_step_ns));
     else
         fprintf(screen->out, "Predicted step: %s, from %s (%s)\n",
                 GP_TIME(prediction->predicted_step_ns), GP_TIME(prediction->untraced_step_ns),
                 fabs(change) < NEGLIGIBLE ? "no change" : GP_CHANGE(change));
     gp_screen_style(screen, GP_PLAIN_STYLE);
     if (prediction->changes)
-        gp_screen_paragraph(screen, "  ", "With %s.%s", prediction->changes,
-                            fabs(change) < NEGLIGIBLE
-                                ? " That work has slack, or is a small part of the step."
-                                : "");
+        gp_screen_paragraph(
+            screen, "  ", "With %s.%s", prediction->changes,
+            fabs(change) < NEGLIGIBLE
+                ? " That work is off the critical path, or is a small part of the step."
+                : "");
     gp_screen_paragraph(screen, "  ", "%s by: %s.", prediction->changes ? "Then bound" : "Bound",
                         prediction->bound);
 }

@@ -14,7 +14,7 @@ void gp_print_trust(const struct gp_report *report)
     if (analysis->steady->measured_ns)
         gp_append(&text, "; counters cover %s of kernel time", GP_SHARE(trust->measured_share));
     if (trust->pooled_share >= 0.05)
-        gp_append(&text, " (%s by samples of similar shapes)", GP_SHARE(trust->pooled_share));
+        gp_append(&text, " (%s from similar launch shapes)", GP_SHARE(trust->pooled_share));
     gp_append(&text, ".");
     if (gp_operators_lead(analysis) || trust->attribution.by[GP_BY_REPETITION] > 0)
         gp_append(&text, " %s", trust->attribution_note);

@@ -16,7 +16,7 @@ void gp_print_slow_step(const struct gp_report *report, size_t most)
     fputc('\n', screen->out);
     gp_screen_paragraph(screen, "  ", "%s", steps.items[0]->summary);
     fputc('\n', screen->out);
-    struct gp_table table = {"Excess|This step|Normal step|~What differed"};
+    struct gp_table table = {"Extra time|This step|Normal step|~What differed"};
     for (size_t i = 0; i < GP_MIN(rows.count, most); i++) {
         const struct gp_step_difference *row = rows.items[i];
         char *range = gp_range_path(analysis->job, row->range);

@@ -17,10 +17,10 @@ static void print_note(const struct gp_report *report)
 
 static void print_no_operators(const struct gp_report *report)
 {
-    gp_screen_paragraph(&report->screen, "  ",
-                        "None. They come from a PyTorch program that is recorded with "
-                        "GPUPROBE_OPERATORS=on, or from a torch.profiler trace. Modules need "
-                        "with_stack=True there. `--view lines` needs only stacks.");
+    gp_screen_paragraph(
+        &report->screen, "  ",
+        "None in this trace. Record a PyTorch program with GPUPROBE_OPERATORS=on, or read a "
+        "torch.profiler trace (with_stack=True adds modules). `--view lines` works without them.");
 }
 
 /* The bound that most of the group's time has, if there is one. */
@@ -59,7 +59,7 @@ void gp_print_top_operators(const struct gp_report *report, size_t most)
         if (sites)
             gp_table_text(&table, site_text(group->site));
     }
-    gp_screen_heading(&report->screen, "Top operators, of %s, by share of GPU time",
+    gp_screen_heading(&report->screen, "Top operators by share of GPU time (%s in total)",
                       GP_NUMBER(groups->count));
     gp_table_print(&table, &report->screen);
     free(titles);
@@ -150,7 +150,7 @@ static uint64_t least_shown(const gp_module_rows *modules, size_t top)
 void gp_view_modules(const struct gp_report *report)
 {
     const gp_module_rows *modules = &report->analysis->modules;
-    gp_screen_heading(&report->screen, "Modules, each with those that it calls");
+    gp_screen_heading(&report->screen, "Modules (times include the modules that each one calls)");
     if (!modules->count) {
         print_no_operators(report);
         return;

@@ -178,7 +178,7 @@ static void draw(const struct gp_report *report, enum gp_scale scale, size_t roo
     const struct gp_analysis *analysis = report->analysis;
     struct canvas canvas = canvas_of(report, scale, room);
     const struct gp_grid *grid = &canvas.grid;
-    gp_screen_heading(&report->screen, "Timeline%s: %s from %s, %s a column",
+    gp_screen_heading(&report->screen, "Timeline%s: %s from %s, %s per column",
                       scale == GP_CLOSE_UP ? " of two steps" : "", GP_TIME(grid->to - grid->from),
                       gp_moment_words(analysis->job, grid->from).text, GP_TIME(grid->column_ns));
     GP_EACH (device, analysis->devices) {
@@ -269,7 +269,7 @@ void gp_view_timeline(const struct gp_report *report)
 {
     const struct gp_analysis *analysis = report->analysis;
     gp_print_timeline(report, false);
-    struct gp_table table = {"<Device|Context|Stream|Operations|Kernels|Busy|Of span|~Name"};
+    struct gp_table table = {"<Device|Context|Stream|Operations|Kernels|Busy|Share|~Name"};
     GP_EACH (device, analysis->devices) {
         GP_EACH_SHOWN (stream, (*device)->activity.streams, report) {
             gp_table_text(&table, gp_gpu_words(analysis, (*device)->gpu).text);

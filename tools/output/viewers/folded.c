@@ -35,8 +35,8 @@ static void put_children(FILE *out, const struct gp_flame_frame *frame)
 bool gp_write_folded(const struct gp_report *report)
 {
     if (!report->analysis->source_ns)
-        return gp_error("folded stacks are weighted by GPU time, and what is selected has none. "
-                        "`--view regions` shows the host's time.");
+        return gp_error("folded stacks are weighted by GPU time, and the selected part of the "
+                        "trace has none. `--view regions` shows the host's time.");
     struct gp_flame flame = gp_flame_of(report->analysis, report->full_names);
     put_children(report->screen.out, flame.root);
     gp_flame_free(&flame);

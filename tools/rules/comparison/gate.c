@@ -25,7 +25,7 @@ static char *failure_of(const struct gp_comparison *comparison, double limit)
     const struct gp_analysis *after = comparison->sides[GP_AFTER];
     const struct gp_change *change = &comparison->overall;
     if (after->failure || gp_verdict_out_of_memory(after))
-        return gp_format("the run after failed. %s", after->verdict->summary);
+        return gp_format("the second run failed. %s", after->verdict->summary);
     if (change->share > limit && change->judgement != GP_NOISE)
         return gp_format("the %s is %s slower, and the limit is %g%%.",
                          gp_measure_words(comparison), GP_SHARE(change->share), limit * 100);
@@ -37,7 +37,7 @@ static char *doubt_of(const struct gp_comparison *comparison, double limit)
     const struct gp_change *change = &comparison->overall;
     if (comparison->measure != GP_BY_STEP)
         return gp_format(
-            "it needs steps in both runs. Put an NVTX range named \"step\" round each.");
+            "it needs steps in both runs. Put an NVTX range named \"step\" around each step.");
     if (change->judgement == GP_UNJUDGED)
         return gp_format("it needs at least %d steady steps in each run. Record for longer.",
                          GP_FEWEST_REPEATS);

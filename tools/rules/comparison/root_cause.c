@@ -24,7 +24,7 @@ static char *describe_change(const struct gp_comparison *comparison)
                            several ? comparison->phases.items->rows[GP_BEFORE]->name : "",
                            GP_TIME(change->ns[GP_BEFORE]), GP_TIME(change->ns[GP_AFTER]));
     if (change->judgement == GP_UNJUDGED)
-        gp_append(&text, " (%s), with too few repeats to tell that from noise.",
+        gp_append(&text, " (%s). There are too few repeats to separate that from noise.",
                   GP_CHANGE(change->share));
     else if (change->judgement == GP_NOISE)
         gp_append(&text, " (%s): no significant change. Run-to-run noise is about %s.",
@@ -48,7 +48,7 @@ static char *describe_source(const struct gp_comparison *comparison)
             top = part;
     if (comparison->overall.judgement == GP_NOISE || !(sign * (after[top] - before[top]) > 0))
         return NULL;
-    return gp_format("The largest part of that is %s%s, from %s to %s.",
+    return gp_format("The largest part of the change is %s%s, from %s to %s.",
                      top < GP_FIRST_IDLE ? "" : "idle time for ", gp_part_words[top],
                      GP_TIME(before[top]), GP_TIME(after[top]));
 }
@@ -63,10 +63,9 @@ static char *describe_now(const struct gp_analysis *analysis, const gp_findings 
     const struct gp_finding *top = findings->items[0];
     gp_append(&text, " The top finding: %s%s%s", top->title, top->site ? " at " : "",
               top->site ? top->site->text : "");
-    if (!top->has_gain)
-        gp_append(&text, ".");
-    else
-        gp_append(&text, ", with up to %s to gain.", GP_SHARE(top->gain_share));
+    gp_append(&text, ".");
+    if (top->has_gain)
+        gp_append(&text, " Predicted gain: %s", top->gain_note);
     return text;
 }
 

@@ -14,7 +14,7 @@ static bool is(const char *unit, const char *name)
 
 static const char *for_compute(const struct gp_kernel_row *row)
 {
-    return is(row->sm_unit, "tensor") ? "less work, or a narrower type than it has now"
+    return is(row->sm_unit, "tensor") ? "less work, or lower precision"
            : is(row->sm_unit, "FP64")
                ? "FP32 where it is accurate enough, or FP64 tensor cores"
                : "lower precision, tensor cores for any matrix product, or fewer instructions";
@@ -26,8 +26,8 @@ static const char *for_bandwidth(const struct gp_kernel_row *row)
                ? "fewer bank conflicts, or more reuse in registers"
            : is(row->memory_unit, "L1") || is(row->memory_unit, "L2")
                ? "coalesced accesses, or more reuse in shared memory and registers"
-               : "moving fewer bytes: fusion with its neighbours, a larger batch for each load of "
-                 "the weights, or smaller types";
+               : "moving fewer bytes: fusion with neighbouring kernels, a larger batch, or smaller "
+                 "data types";
 }
 
 static void add_occupancy_advice(const struct gp_kernel_row *row, char **text)
@@ -36,8 +36,8 @@ static void add_occupancy_advice(const struct gp_kernel_row *row, char **text)
     struct gp_occupancy_change change;
     if (row->occupancy.flags & GP_FEW_BLOCKS)
         gp_append(text,
-                  " It has %s block%s where %s would fit: launch more, or run others beside it on "
-                  "more streams.",
+                  " It has %s block%s, and %s would fit on the GPU. Launch more blocks, or run "
+                  "other kernels on parallel streams.",
                   GP_NUMBER(gp_shape_blocks(&row->shape)),
                   gp_shape_blocks(&row->shape) == 1 ? "" : "s", GP_NUMBER(row->occupancy.resident));
     if (row->occupancy.flags & GP_SMALL_BLOCKS)
@@ -51,19 +51,19 @@ static void add_occupancy_advice(const struct gp_kernel_row *row, char **text)
                   change.value, row->shape.registers, GP_SHARE(change.result.theoretical));
     if (row->occupancy.flags & GP_MUCH_SHARED &&
         (change = gp_occupancy_change(device, &row->shape, GP_BY_SHARED_MEMORY)).found)
-        gp_append(text, " With %s of shared memory a block, not %s, occupancy would be %s.",
+        gp_append(text, " With %s of shared memory per block, not %s, occupancy would be %s.",
                   GP_SIZE(change.value), GP_SIZE(row->shared_bytes),
                   GP_SHARE(change.result.theoretical));
     if (row->occupancy.flags & GP_TAIL_WAVE)
         gp_append(text,
-                  " Its %.2f waves leave up to %s of its time to a part-empty last one: make the "
-                  "grid a multiple of %s blocks.",
+                  " It runs in %.2f waves, and the partly empty last wave takes up to %s of its "
+                  "time. Make the grid a multiple of %s blocks.",
                   row->occupancy.waves, GP_SHARE(row->occupancy.tail),
                   GP_NUMBER(row->occupancy.resident));
     if (row->occupancy.flags & GP_UNDERACHIEVED)
         gp_append(text,
-                  " It achieves %s occupancy of a possible %s, so its warps or blocks finish "
-                  "unevenly: even out their work.",
+                  " Its achieved occupancy is %s of a possible %s, so its warps or blocks finish "
+                  "at different times. Balance their work.",
                   GP_SHARE(row->occupancy.achieved), GP_SHARE(row->occupancy.theoretical));
 }
 
@@ -88,34 +88,35 @@ char *gp_kernel_advice(const struct gp_kernel_row *row)
                          "uncoalesced or strided. " GP_COALESCE_ADVICE);
     } else if (peak && (compute || row->bound == GP_BOUND_BANDWIDTH)) {
         gp_append(
-            &text, "It runs near the peak of the %s, so stop tuning it%s. What still helps is %s.",
-            peak,
-            compute || row->traffic.knows_widths ? ""
-                                                 : ", unless strided access wastes what it moves",
+            &text,
+            "It runs near the peak of the %s, so tuning it gains little%s. What still helps is %s.",
+            peak, compute || row->traffic.knows_widths ? "" : ", unless its accesses are strided",
             compute ? for_compute(row) : for_bandwidth(row));
     } else if (compute || row->bound == GP_BOUND_BANDWIDTH) {
         gp_append(&text, "What helps is %s. Counters do not show how much of its work is needed.",
                   compute ? for_compute(row) : for_bandwidth(row));
     } else if (gp_latency_may_be_dram(row)) {
-        gp_append(&text, "This chip's counters do not include DRAM. Work out its bytes a second "
-                         "before you tune it for latency.");
+        gp_append(&text, "This chip's counters do not include DRAM. Calculate its bandwidth before "
+                         "you tune it for latency.");
     } else if (row->bound == GP_BOUND_BALANCED) {
-        gp_append(&text, "It loads compute and memory alike, so only doing less of both helps, as "
-                         "lower precision does.");
+        gp_append(&text, "It uses compute and memory about equally, so a fix must reduce both. "
+                         "Lower precision does that.");
     } else if (row->bound == GP_BOUND_LATENCY && gp_kernel_mean_ns(row) < 10 * GP_US) {
-        gp_append(
-            &text,
-            "It is over before the GPU fills: fuse it with its neighbours, or give it more work.");
+        gp_append(&text, "It is too short to fill the GPU. Fuse it with neighbouring kernels, or "
+                         "give it more work.");
+    } else if (row->bound == GP_BOUND_LATENCY && gp_is_librarys_kernel(row)) {
+        gp_append(&text, "It needs more parallel work to hide latency. It seems to be a library "
+                         "kernel, so change what it is given: try a larger batch, other sizes or "
+                         "layouts, or another backend.");
     } else if (row->bound == GP_BOUND_LATENCY) {
-        gp_append(
-            &text,
-            "It needs more work in flight: more warps, or more independent loads in each thread.");
+        gp_append(&text, "It needs more parallel work to hide latency: more warps, or more "
+                         "independent loads in each thread.");
         add_occupancy_advice(row, &text);
     }
-    if (row->occupancy.flags & GP_LOCAL_MEMORY)
+    if (row->occupancy.flags & GP_LOCAL_MEMORY && !gp_is_librarys_kernel(row))
         gp_append(&text,
                   "%sEach thread has %s of local memory, for spilled registers or arrays, so do "
-                  "not cut its registers.",
+                  "not lower its register limit.",
                   text ? " " : "", GP_SIZE(row->local_bytes));
     return text;
 }

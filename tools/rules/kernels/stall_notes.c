@@ -19,7 +19,7 @@ static void explain_waits(struct gp_kernel_group *group, char **note)
         gp_append(note, "Its warps wait by design, while others fetch data or the tensor cores "
                         "work. Judge it by its throughput, and not by these stalls.");
     else if (peak)
-        gp_append(note, "It runs near the peak of the %s, so its warps are bound to wait.", peak);
+        gp_append(note, "It runs near the peak of the %s, so these stalls are expected.", peak);
     else
         group->waits_by_design = false;
 }
@@ -89,7 +89,7 @@ static char *why_no_stalls(const struct gp_analysis *analysis)
     if (refusal)
         return gp_format("In this run, %s", refusal);
     if (counters && why && !strstr(why, "GPUPROBE_"))
-        return gp_format("Stalls were not sampled, since the counters were not: %s", counters);
+        return gp_format("Stalls were not sampled, because they need the counters: %s", counters);
     return why ? gp_format("Stalls were not sampled: %s", why)
                : gp_format(
                      "This trace has no PC samples. `gpuprobe run --stalls on` records them.");
@@ -107,7 +107,7 @@ void gp_stall_notes_add(struct gp_analysis *analysis)
             explain_waits(group, &note);
             explain_lines(analysis, group, &note);
         } else if (!why) {
-            note = gp_format("Too few PC samples fell on it.");
+            note = gp_format("It has too few PC samples.");
         }
         group->stall_note = why ? why : gp_pool_keep(&analysis->pool, note);
         group->ncu_command = gp_pool_keep(&analysis->pool, ncu_command(analysis->job, group));

@@ -1,6 +1,7 @@
 #include "rules/kernels/waste.h"
 
 #include "rules/kernels/waste_words.h"
+#include "tables/kernels/words.h"
 
 #include <math.h>
 
@@ -81,16 +82,17 @@ static void describe(const struct gp_analysis *analysis, struct gp_finding *find
     finding->site = line ? line->site : gp_rule_users_line(row->site);
     finding->example = row->example;
     finding->next = NULL;
-    finding->evidence = gp_format(
-        "%s takes %s of the time, with %s at %s of peak. It %s.", row->short_name,
-        GP_SHARE(gp_rule_share(analysis, suspect->ns)), computes ? row->sm_unit : row->memory_unit,
-        GP_SHARE(computes ? row->sm_throughput : row->memory_throughput), waste);
+    finding->evidence =
+        gp_format("%s takes %s of the time, with %s at %s of peak. It %s.", row->short_name,
+                  GP_SHARE(gp_rule_share(analysis, suspect->ns)),
+                  computes ? gp_sm_unit_words(row->sm_unit) : row->memory_unit,
+                  GP_SHARE(computes ? row->sm_throughput : row->memory_throughput), waste);
     if (line)
         gp_append(&finding->evidence, " That line has %s of its samples (see --view stalls).",
                   GP_SHARE(line->share));
     else if (finding->site)
-        gp_append(&finding->evidence, " That line launches it; --view stalls says how to get the "
-                                      "kernel's own lines.");
+        gp_append(&finding->evidence,
+                  " That line launches it. For lines inside the kernel, see --view stalls.");
     finding->advice = gp_format("%s", gp_waste_advice(row));
     free(waste);
 }

@@ -9,16 +9,17 @@ static const struct {
     [GP_UNCOALESCED] = {"Uncoalesced memory access", GP_COALESCE_ADVICE},
     [GP_STRIDED] = {"Strided memory access",
                     "Store the values that the kernel reads next to each other, as a structure of "
-                    "arrays does, or use all of a record while it is loaded."},
+                    "arrays does, or use all the fields of a struct after loading it."},
     [GP_BANK_CONFLICTS] = {"Bank conflicts in shared memory",
                            "Pad each row of the shared array by one element, or swizzle its "
                            "indices, so that a warp's threads use different banks."},
-    [GP_SPILLS] = {"Spills to local memory",
-                   "Index small arrays only by constants, so that they stay in registers. If "
-                   "registers spill (-Xptxas -v says), allow more of them or use smaller tiles."},
+    [GP_SPILLS] =
+        {"Spills to local memory",
+         "Index small arrays only by constants, so that they stay in registers. If registers spill "
+         "(nvcc -Xptxas -v shows that), allow more of them or use smaller tiles."},
     [GP_IDLE_THREADS] = {"Most of a warp's threads are idle",
-                         "Have a warp's threads take the same branches and loop equally long: "
-                         "group like work together, or give each item fewer threads."},
+                         "Make a warp's threads take the same branches and loop counts: group "
+                         "similar work together, or give each item fewer threads."},
 };
 
 bool gp_is_librarys_kernel(const struct gp_kernel_row *row)
@@ -43,10 +44,10 @@ const char *gp_waste_advice(const struct gp_kernel_row *row)
 {
     if (gp_is_librarys_kernel(row))
         return gp_waste_is_of_layout(row)
-                   ? "It is a library's kernel, so change its inputs: keep them contiguous along "
-                     "the dimension that it works on, and avoid transposed or sliced views."
-                   : "It is a library's kernel, so only other shapes or another operator can "
-                     "change that.";
+                   ? "It is a library kernel, so change its inputs: keep them contiguous along the "
+                     "dimension that it works on, and avoid transposed or sliced views."
+                   : "It is a library kernel, so only other shapes or another operator can change "
+                     "that.";
     return kinds[row->traffic.waste].advice;
 }
 

@@ -4,8 +4,8 @@
 
 #include "tables/kernels/kernels.h"
 
-#define GP_COALESCE_ADVICE                                                                   \
-    "Have neighbouring threads (threadIdx.x) use neighbouring addresses: swap the indices, " \
+#define GP_COALESCE_ADVICE                                                                      \
+    "Make neighbouring threads (threadIdx.x) access neighbouring addresses: swap the indices, " \
     "change the layout, or go through shared memory."
 
 /* These are of a kernel that has some. The first is for the caller to free, and follows "it". */

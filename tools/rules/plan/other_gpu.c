@@ -85,7 +85,7 @@ static bool find_gpu(const char *name, struct gpu *gpu)
         *gpu = (struct gpu){gp_gpu_peaks(whole, &device), (double)device.sms};
         free(whole);
     }
-    return is_known(gpu) || gp_error("--gpu %s: not all of its peaks are known.", name);
+    return is_known(gpu) || gp_error("--gpu %s: some of its peak rates are not known.", name);
 }
 
 bool gp_changes_for_gpu(const struct gp_analysis *analysis, const char *name,
@@ -97,8 +97,8 @@ bool gp_changes_for_gpu(const struct gp_analysis *analysis, const char *name,
     if (!find_gpu(name, &there))
         return false;
     if (!is_known(&here))
-        return gp_error("--gpu %s: the peaks of the GPU in the trace (%s) are not known.", name,
-                        *own_name ? own_name : "which has no name there");
+        return gp_error("--gpu %s: the peak rates of the recorded GPU (%s) are not known.", name,
+                        *own_name ? own_name : "unnamed in the trace");
     uint64_t unknown_ns = 0;
     GP_EACH (row, analysis->steady_kernels) {
         if ((*row)->type->communicates)

@@ -91,6 +91,7 @@ bool gp_finding_predict(struct gp_analysis *analysis, struct gp_finding *finding
     const struct gp_prediction_row *prediction = gp_reliable_prediction(analysis);
     double shares[GP_OUTLOOKS], span = (double)gp_gain_span(analysis);
     finding->predicted_step_ns = NAN;
+    finding->untraced_step_ns = prediction ? prediction->untraced_step_ns : NAN;
     finding->untraced_share = prediction ? prediction->untraced_share : 1;
     if (!finding->has_gain)
         return true;

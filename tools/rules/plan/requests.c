@@ -172,8 +172,8 @@ static bool add_fix(struct resolver *resolver)
             *GP_ADD(resolver->fixes) = *finding;
     }
     if (!resolver->matched)
-        gp_error("--fix %s: this phase has no such finding with a simulated fix; it has %s.", id,
-                 known ? known : "none");
+        gp_error("--fix %s: this phase has no such finding whose fix can be simulated; it has %s.",
+                 id, known ? known : "none");
     gp_append(&resolver->words, "the fix for %s", id);
     free(known);
     return resolver->matched;
@@ -185,15 +185,15 @@ static const struct {
     struct gp_step_change change;
 } kinds[GP_REQUEST_KINDS] = {
     [GP_REQUEST_KERNEL] = {"--kernel", "no kernel with that name; `--view kernels` of gpuprobe dump lists them"},
-    [GP_REQUEST_OPERATOR] = {"--operator", "no operator with that name; `--view operators` of gpuprobe dump lists those on record"},
-    [GP_REQUEST_MODULE] = {"--module", "no module with that path or class; `--view modules` of gpuprobe dump lists those on record"},
+    [GP_REQUEST_OPERATOR] = {"--operator", "no operator with that name; `--view operators` of gpuprobe dump lists them"},
+    [GP_REQUEST_MODULE] = {"--module", "no module with that path or class; `--view modules` of gpuprobe dump lists them"},
     [GP_REQUEST_FAMILY] = {"--family", "no kernel of that family"},
     [GP_REQUEST_GRAPH] = {"--graph", "no launch outside a CUDA graph", "a CUDA graph", {GP_TARGET_LAUNCHES, GP_SAVED_BY_A_GRAPH}},
     [GP_REQUEST_NO_SYNC] = {"--no-sync", "no synchronisation"},
     [GP_REQUEST_PINNED] = {"--pinned", "no copy of more than 64 KiB of pageable memory", "pinned memory", {GP_TARGET_PAGEABLE_COPIES, GP_SAVED_BY_PINNING}},
-    [GP_REQUEST_OVERLAP] = {"--overlap-copies", "no upload or download of more than 64 KiB", "copies beside the kernels", {GP_TARGET_SERIAL_COPIES, GP_SAVED_BY_OVERLAPPING}},
+    [GP_REQUEST_OVERLAP] = {"--overlap-copies", "no copy of more than 64 KiB between host and GPU", "copies overlapped with kernels", {GP_TARGET_SERIAL_COPIES, GP_SAVED_BY_OVERLAPPING}},
     [GP_REQUEST_HOST] = {"--host", "no work on the host", "the host", {GP_TARGET_HOST}},
-    [GP_REQUEST_NO_STRAGGLER] = {"--no-straggler", "no collective whose other ranks are on record; give the traces of all ranks", "no straggler", {GP_TARGET_STRAGGLERS, {1, 1, 1}}},
+    [GP_REQUEST_NO_STRAGGLER] = {"--no-straggler", "no collective that is matched across ranks; pass the traces of all ranks", "no straggler", {GP_TARGET_STRAGGLERS, {1, 1, 1}}},
     [GP_REQUEST_NETWORK] = {"--network", "no collective", "the network", {GP_TARGET_NETWORK}},
 };
 /* clang-format on */

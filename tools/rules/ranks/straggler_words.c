@@ -18,11 +18,11 @@ void gp_append_match_caveat(const struct gp_analysis *analysis, char **text)
     const struct gp_job *job = analysis->job;
     if (!is_mostly_matched(all))
         gp_append(text,
-                  " Only %s of the time in collectives is matched across ranks, and the rest may "
-                  "be waiting for another.",
+                  " Only %s of the time in collectives is matched across ranks. In the rest, "
+                  "another rank may be the late one.",
                   GP_SHARE(gp_ratio(all->matched_ns, all->kernel_ns)));
     if (job->missing_count)
-        gp_append(text, " Only %zu of %s ranks are on record, and another may be later still.",
+        gp_append(text, " Only %zu of %s ranks have a trace. One of the others may be even later.",
                   job->ranks.count, GP_NUMBER(job->ranks.count + job->missing_count));
 }
 
@@ -38,7 +38,7 @@ const char *gp_late_cause_words(enum gp_late_cause cause)
         [GP_LATE_LARGER_BATCH] = "its kernels have larger inputs, as from a longer batch",
         [GP_LATE_MORE_KERNELS] = "it runs more kernels",
         [GP_LATE_THROTTLED] = "its GPU runs at a lower clock",
-        [GP_LATE_SLOWER_GPU] = "its kernels take longer on the same grids"};
+        [GP_LATE_SLOWER_GPU] = "its kernels take longer with the same launch shapes"};
     return words[cause];
 }
 
@@ -94,7 +94,7 @@ void gp_append_lateness(const struct gp_analysis *analysis, char **text)
     if (all->cause == GP_LATE_BLOCKED && lateness->subject)
         gp_append(text, " in %s", gp_text(analysis->job, lateness->subject));
     gp_append(text, ": %s%s, against %s on %s.", per_step(analysis, lateness->own_ns).text,
-              analysis->steps->times.count ? " a step" : "",
+              analysis->steps->times.count ? " per step" : "",
               per_step(analysis, lateness->peers_ns).text,
               gp_gpu_words(analysis, lateness->peer).text);
     if (all->cause == GP_LATE_THROTTLED)

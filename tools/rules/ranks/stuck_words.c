@@ -111,7 +111,7 @@ static void append_absent(char **text, const struct gp_analysis *analysis,
     if (!rest.count)
         return;
     char *words = ranks_words(rest);
-    gp_append(text, " Nor did %s enter it.", words);
+    gp_append(text, " It was also not entered by %s.", words);
     free(words);
 }
 
@@ -125,7 +125,7 @@ char *gp_stuck_summary(const struct gp_analysis *analysis, const struct gp_stuck
     char *text = row->hangs ? gp_format("The job %s stuck in %s.", may_go_on ? "seems" : "is", name)
                             : gp_format("The ranks disagree on %s.", name);
     if (row->last_sequence > row->first_sequence)
-        gp_append(&text, " That is the likeliest of calls %s to %s, which have no end on record.",
+        gp_append(&text, " Calls %s to %s have no recorded end, and this one is the most likely.",
                   GP_NUMBER(row->first_sequence), GP_NUMBER(row->last_sequence));
     gp_append(&text, " R%s entered it", entered + 1);
     if (row->hangs)
@@ -133,7 +133,7 @@ char *gp_stuck_summary(const struct gp_analysis *analysis, const struct gp_stuck
     gp_append(&text, ".");
     append_absent(&text, analysis, row);
     if (row->reason == GP_STUCK_UNEXPLAINED)
-        gp_append(&text, " No rank on record stayed away.");
+        gp_append(&text, " Every rank that has a trace entered it.");
     free(name);
     free(entered);
     return text;

@@ -39,28 +39,29 @@ const char *gp_unseen_work_source(const struct gp_analysis *analysis)
     GP_EACH (device, analysis->devices)
         processes = GP_MAX(processes, (*device)->readings.processes);
     if (!analysis->costs[GP_COST_UNSEEN].ns && processes <= 1)
-        return "It may be launched from the device, or CUPTI may have stopped. If the program "
-               "samples with CUPTI itself, set GPUPROBE_COUNTERS=off.";
-    return processes == 1 ? "NVML lists no other process, so it is probably launched from the "
-                            "device (dynamic parallelism, or a device-side graph launch)."
-           : processes ? "It is probably another process's, since NVML lists several on this GPU."
-                       : "It is launched from the device, or it is another process's.";
+        return "That work may be launched from the device, or CUPTI may have stopped. If the "
+               "program samples with CUPTI itself, set GPUPROBE_COUNTERS=off.";
+    return processes == 1 ? "NVML lists no other process, so that work is probably launched from "
+                            "the device (dynamic parallelism, or a device-side graph launch)."
+           : processes
+               ? "That work probably belongs to another process: NVML lists several on this GPU."
+               : "That work is launched from the device, or belongs to another process.";
 }
 
 static char *describe_stop(const struct gp_trust_row *trust)
 {
-    char *text = gp_format(
-        "The trace stops while work is under way, and too much is missing to judge the job.");
+    char *text = gp_format("The trace ends while GPU work is still running, and too much is "
+                           "missing to judge the job.");
     if (trust->unfinished_launches)
-        gp_append(&text, " Of %s launches, %s have no kernel.",
+        gp_append(&text, " Of %s launches, %s have no kernel in the trace.",
                   GP_NUMBER(trust->unfinished_launches + trust->kernels),
                   GP_NUMBER(trust->unfinished_launches));
     if (trust->unfinished_ns)
-        gp_append(&text, " No GPU work is on record for the last %s.",
+        gp_append(&text, " No GPU work was recorded in the last %s.",
                   GP_TIME(trust->unfinished_ns));
     gp_append(&text,
-              " A kernel may be stuck or long. To have it named, lower GPUPROBE_STALL, or run "
-              "`gpuprobe ctl PID snapshot --force` before you kill the job.");
+              " A kernel may be stuck or very long. To find out which one, lower GPUPROBE_STALL, "
+              "or run `gpuprobe ctl PID snapshot --force` before you kill the job.");
     return text;
 }
 
@@ -72,8 +73,7 @@ static char *describe_unseen(const struct gp_analysis *analysis)
         gp_append(&text, "%s of the time", GP_SHARE(unseen_share(analysis)));
     else
         gp_append(&text, "%s", GP_TIME(analysis->trust->unseen_ns));
-    gp_append(&text,
-              ", where the trace has no operation. %s That time is not observed, and is not idle.",
+    gp_append(&text, ", while the trace has no GPU work. %s That time does not count as idle.",
               gp_unseen_work_source(analysis));
     return text;
 }
@@ -83,7 +83,7 @@ char *gp_blind_spot_words(const struct gp_analysis *analysis, enum gp_blind_spot
     switch (spot) {
     case GP_TIMES_GIVEN_UP:
         return gp_format("Over %s was spent in kernels that have no timing, and only %s was "
-                         "observed. Raise GPUPROBE_STALL, or set it to 0, to have them timed.",
+                         "observed. Raise GPUPROBE_STALL, or set it to 0, to time them.",
                          GP_TIME(given_up_ns(analysis)), GP_TIME(GP_OBSERVED(&analysis->whole)));
     case GP_STOPS_MID_WORK:
         return describe_stop(analysis->trust);

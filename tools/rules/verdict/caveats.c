@@ -50,7 +50,8 @@ static void add_end(texts *caveats, const struct gp_job *job, const struct gp_pr
 static void add_marked_losses(texts *caveats, const struct gp_analysis *analysis)
 {
     static const char *const what[] = {
-        [GP_QUEUE_FULL] = "Ranges are missing, and their time counts for the range around them",
+        [GP_QUEUE_FULL] =
+            "NVTX ranges are missing, and their time is counted in the enclosing range",
         [GP_BUFFERS_FULL] = "Calls and GPU work are missing",
         [GP_CUPTI_DROPPED] = "Calls and GPU work are missing",
         [GP_CUPTI_FAILED] = "CUPTI stopped working, so all GPU work is missing"};
@@ -89,10 +90,9 @@ static void add_losses(texts *caveats, const struct gp_analysis *analysis)
                 "GPU work is missing for %s, in which a counter or NVML shows the GPU busy. %s",
                 GP_TIME(trust->unseen_ns), gp_unseen_work_source(analysis)));
     if (trust->unfinished_ns)
-        add(caveats,
-            gp_format(
-                "Work was under way, but the last %s has none on record. A kernel may be stuck.",
-                GP_TIME(trust->unfinished_ns)));
+        add(caveats, gp_format("GPU work had been launched, but none was recorded in the last %s. "
+                               "A kernel may be stuck.",
+                               GP_TIME(trust->unfinished_ns)));
     GP_EACH (process, analysis->job->processes) {
         add_end(caveats, analysis->job, *process);
         begun_again |= gp_process_notice(analysis->job, *process, "file") != NULL;
@@ -106,23 +106,23 @@ static void add_losses(texts *caveats, const struct gp_analysis *analysis)
     add_count(caveats, "Records dropped by CUPTI", trust->dropped_where.by_cupti, "");
     add_count(caveats, "Records dropped because the writer fell behind",
               trust->dropped_where.in_queue, "");
-    add_count(caveats, "Names or records past the recorder's limits",
+    add_count(caveats, "Names or records dropped at the recorder's limits",
               trust->dropped_where.in_tables, "");
-    add_count(caveats, "Records in frames that could not be written", trust->dropped_where.on_disk,
+    add_count(caveats, "Records that could not be written to disk", trust->dropped_where.on_disk,
               "");
     add_count(caveats, "Operations without times", trust->untimed, ", left out of every figure");
-    add_count(caveats, "Steps in the wall clock", trust->clock_steps,
-              "; times near them may be off");
-    add_count(caveats, "Ranges never ended", trust->unended_ranges, "");
+    add_count(caveats, "Jumps of the system clock", trust->clock_steps,
+              "; times near them may be wrong");
+    add_count(caveats, "NVTX ranges that never ended", trust->unended_ranges, "");
     add_count(caveats, "Range ends without a start", trust->unmatched_pops,
               "; ranges begun before CUDA starts need LD_PRELOAD or `gpuprobe run`");
-    add_count(caveats, "Operations with no launch on record", trust->without_launch, "");
+    add_count(caveats, "GPU operations whose launch was not recorded", trust->without_launch, "");
     add_count(caveats,
-              trust->paused_ns ? "Launches in windows that have no kernel"
+              trust->paused_ns ? "Launches during capture that have no kernel"
                                : "Launches that have no kernel",
               trust->without_kernel, "; CUPTI lost them, unless they were captured into a graph");
     add_count(caveats, "Graph operations left out because their end time is unreliable",
-              trust->without_end, "; they are of a graph's last replay before capture stopped");
+              trust->without_end, "; they belong to a graph's last replay before capture stopped");
     add_count(caveats, "Graph replays whose nodes are not in the trace", trust->without_nodes,
               ", left out of every figure");
     GP_EACH (limit, trust->limits)
@@ -146,12 +146,12 @@ static void add_methods(texts *caveats, const struct gp_analysis *analysis)
                       "true times, record more steps or set GPUPROBE_OPERATORS=off.",
                       GP_SHARE(inspected)));
     add_count(caveats, "Graph operations with estimated times", trust->estimated,
-              "; their replays were timed whole, and their counts are exact");
+              "; each replay was timed as a whole, and their counts are exact");
     GP_EACH (process, analysis->job->processes)
         if (gp_process_attached_late(analysis->job, *process))
             add(caveats,
                 gp_format("CUPTI was attached only while capturing. Allocations, faults and hangs "
-                          "at other times were not seen, and memory is NVML's figure."));
+                          "at other times were not seen, and memory use comes from NVML."));
 }
 
 static void add_counters(texts *caveats, const struct gp_analysis *analysis,
@@ -159,10 +159,10 @@ static void add_counters(texts *caveats, const struct gp_analysis *analysis,
 {
     const char *why = gp_process_notice(analysis->job, device->process, "counters");
     if (!device->counters.samples && analysis->steady->kernel_ns)
-        add(caveats,
-            gp_format("No bound is measured: %s", why ? why : "the trace has no counter samples."));
+        add(caveats, gp_format("Kernel bounds are not measured: %s",
+                               why ? why : "the trace has no counter samples."));
     else if (why && analysis->steady->measured_ns < analysis->steady->kernel_ns / 10 * 9)
-        add(caveats, gp_format("Sampling was cut short: %s", why));
+        add(caveats, gp_format("Counter sampling stopped early: %s", why));
     if (device->counters.samples && !device->counters.checked)
         add(caveats, gp_format("The metric set \"%s\" has not been checked on a %s.",
                                gp_text(analysis->job, device->gpu->sampler.set),
@@ -174,34 +174,33 @@ static void add_counters(texts *caveats, const struct gp_analysis *analysis,
         add(caveats, gp_format("Another process ran kernels on the GPU, so counters are not used, "
                                "and times include waiting for it."));
     else if (device->readings.processes > 1)
-        add(caveats, gp_format("Other processes had the GPU open; any work of theirs is in its "
+        add(caveats, gp_format("Other processes had the GPU open. If they ran work, it affects the "
                                "counters and times."));
     if (device->counters.warps_unsound)
         add(caveats,
             gp_format(
-                "The hardware's count of warps was unsound, so achieved occupancy is not given."));
+                "The hardware's warp counter was unreliable, so achieved occupancy is not given."));
 }
 
 static void add_job(texts *caveats, const struct gp_analysis *analysis)
 {
     if (analysis->trust->paused_ns)
-        add(caveats, gp_format("Capture was on for %s of the run. The rest is not idle time; "
-                               "totals are of what was observed, and are not scaled up.",
+        add(caveats, gp_format("Capture was on for %s of the run. Totals cover only that part, and "
+                               "the rest does not count as idle.",
                                GP_SHARE(analysis->trust->captured_share)));
     if (analysis->job->missing_count && analysis->ranks.count == 1)
         add(caveats,
-            gp_format("This is rank %ld alone; name the job's folder to read all its ranks.",
+            gp_format("This is rank %ld alone. Pass the job's folder to read all its ranks.",
                       analysis->job->ranks.items[0]->rank));
     else if (analysis->job->missing_count)
         add(caveats, gp_format("Missing rank%s: %s.", analysis->job->missing_count > 1 ? "s" : "",
                                analysis->job->missing_ranks));
     if (analysis->job->rank_source)
-        add(caveats,
-            gp_format(
-                "No launcher told the workers apart, so %s.",
-                analysis->job->rank_source == GP_RANKS_BY_NCCL
-                    ? "their ranks are NCCL's"
-                    : "they are numbered by host and pid; the program's own ranks may differ"));
+        add(caveats, gp_format("No launcher set the ranks, so %s.",
+                               analysis->job->rank_source == GP_RANKS_BY_NCCL
+                                   ? "they are taken from NCCL"
+                                   : "processes are numbered by host and pid. The program's own "
+                                     "ranks may differ"));
     uint64_t uncertainty = 0, unknown = 0;
     GP_EACH (process, analysis->job->processes) {
         uncertainty = GP_MAX(uncertainty, (*process)->clock.uncertainty_ns);
@@ -211,8 +210,8 @@ static void add_job(texts *caveats, const struct gp_analysis *analysis)
         add(caveats, gp_format("The hosts' clocks are aligned by their collectives, to about %s.",
                                GP_TIME(uncertainty)));
     if (unknown && analysis->processes.count > 1)
-        add(caveats, gp_format("No shared collective aligns the hosts' clocks, so times compare "
-                               "across them only as well as those agree."));
+        add(caveats, gp_format("No shared collective aligns the hosts' clocks, so times on "
+                               "different hosts may be offset."));
 }
 
 /* One on each topic, however many ranks have their own wording of it. */
@@ -245,7 +244,7 @@ void gp_caveats_list(struct gp_analysis *analysis)
     GP_EACH (device, analysis->devices) {
         add_counters(&caveats, analysis, *device);
         if (!(*device)->process->repeats)
-            add(&caveats, gp_format("No work repeats, so start-up is not set apart."));
+            add(&caveats, gp_format("No work repeats, so the figures include start-up."));
     }
     add_notices(&caveats, analysis);
     GP_EACH (text, caveats)

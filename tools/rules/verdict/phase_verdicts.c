@@ -12,12 +12,12 @@ struct gp_verdict_row gp_phase_verdict_of(const struct gp_analysis *analysis)
     if (analysis->focus == GP_CHECKPOINT_PHASE)
         return (struct gp_verdict_row){
             GP_CLASS_HOST, GP_MEASURED,
-            gp_format("The GPU computes nothing while a checkpoint is saved, which takes %s.",
+            gp_format("Each checkpoint takes %s, and the GPU computes nothing meanwhile.",
                       GP_TIME(gp_ratio(row->span_ns, row->stretches)))};
     if (analysis->devices.count && !GP_BUSY(&analysis->steady->split) &&
         !gp_stands_for_the_job(analysis))
         return (struct gp_verdict_row){.summary =
-                                           gp_format("No GPU work is on record in this phase.")};
+                                           gp_format("No GPU work was recorded in this phase.")};
     return gp_verdict_of(analysis);
 }
 
@@ -40,16 +40,18 @@ struct gp_verdict_row gp_job_verdict_of(const struct gp_analysis *analysis)
     struct gp_tally recurring = gp_recurring_phases(analysis);
     bool of_the_job = recurring.count > 1 && gp_stands_for_the_job(analysis) && !verdict.failure &&
                       verdict.class != GP_CLASS_CAPACITY;
-    if (!of_the_job) {
-        verdict.summary = gp_format("%s", verdict.summary);
-    } else if (worst != main && gp_ratio(waiting_ns(worst), recurring.ns) >= DOMINANT_WAIT) {
+    char *in_main = gp_format("In %s", main->name),
+         *own = of_the_job ? gp_verdict_lead_in(in_main, verdict.summary)
+                           : gp_format("%s", verdict.summary);
+    free(in_main);
+    verdict.summary = own;
+    if (of_the_job && worst != main && gp_ratio(waiting_ns(worst), recurring.ns) >= DOMINANT_WAIT) {
         verdict.class = worst->verdict->class;
         verdict.basis = worst->verdict->basis;
-        verdict.summary = gp_format("The %s phase takes %s of the time after warm-up. %s In %s: %s",
+        verdict.summary = gp_format("The %s phase takes %s of the time after warm-up. %s %s",
                                     worst->name, GP_SHARE(gp_ratio(worst->span_ns, recurring.ns)),
-                                    worst->verdict->summary, main->name, verdict.summary);
-    } else {
-        verdict.summary = gp_format("In %s: %s", main->name, verdict.summary);
+                                    worst->verdict->summary, own);
+        free(own);
     }
     return verdict;
 }

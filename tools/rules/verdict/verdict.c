@@ -4,13 +4,16 @@
 #include "analysis/kernels/green_contexts.h"
 #include "analysis/overhead.h"
 #include "analysis/prediction/prediction.h"
+#include "base/text.h"
 #include "rules/idle_causes.h"
 #include "rules/kernels/kernel_signs.h"
 #include "rules/kernels/waste_words.h"
 #include "rules/ranks/straggler_words.h"
 #include "rules/ranks/stuck_words.h"
 #include "rules/verdict/blind_spots.h"
+#include "tables/kernels/words.h"
 
+#include <ctype.h>
 #include <math.h>
 
 /* From this share of its time on, a GPU that is more idle than it is copying is waiting. */
@@ -130,24 +133,25 @@ static char *explain_no_operations(const struct gp_analysis *analysis)
     GP_EACH (process, analysis->job->processes) {
         const char *why = gp_process_notice(analysis->job, *process, "tracing");
         if (why)
-            return gp_format("Nothing is known of the GPU, since %s", why);
+            return gp_format("Nothing is known about the GPU, because %s", why);
     }
     if (analysis->job->options.live_window)
-        return gp_format("No GPU work is on record in %s: %s.", GP_TIME(analysis->summary->wall_ns),
+        return gp_format("No GPU work was recorded in %s: %s.", GP_TIME(analysis->summary->wall_ns),
                          analysis->trust->paused_ns ? "capture was paused"
-                                                    : "none ran, or a kernel has yet to end");
+                                                    : "none ran, or a kernel is still running");
     if (gp_options_narrow(&analysis->job->options))
-        return gp_format("No GPU operation lies in what is selected.");
+        return gp_format("The selected part of the trace has no GPU work.");
     if (analysis->trust->without_end)
         return gp_format(
             "Capture stopped before the graphs that it saw had finished, so their times are lost. "
             "Synchronise before stopping it, or capture more replays.");
     if (analysis->trust->launches || analysis->trust->untimed)
         return gp_format(
-            "Work was launched, but no timed operation was recorded, so nothing is known of the "
+            "Work was launched, but no timed operation was recorded, so nothing is known about the "
             "GPU. A kernel may have hung or faulted, or another profiler may hold the records.");
     if (analysis->trust->paused_ns && !analysis->regions.count)
-        return gp_format("Nothing was recorded while capture was on, if it ever was.");
+        return gp_format(
+            "Nothing was recorded. Capture was never on, or no work ran while it was on.");
     if (analysis->regions.count)
         return gp_format("No GPU work was recorded; the trace has the host's NVTX ranges only.");
     return gp_format("No GPU work and no NVTX range was recorded.");
@@ -158,29 +162,31 @@ static char *explain_no_operations(const struct gp_analysis *analysis)
 static bool explain_cause(const struct gp_analysis *analysis, char **text)
 {
     static const char *const words[GP_CAUSE_COUNT] = {
-        [GP_CAUSE_INPUT] = "Waiting for input",
-        [GP_CAUSE_COMPILING] = "Compiling and loading kernels",
-        [GP_CAUSE_POOL] = "A memory pool that keeps releasing its memory",
-        [GP_CAUSE_LAUNCH] = "Launching, with the framework's code between launches,",
-        [GP_CAUSE_SYNC] = "Synchronisation, which keeps the host from queueing work ahead,"};
+        [GP_CAUSE_INPUT] = "waiting for input",
+        [GP_CAUSE_COMPILING] = "compiling and loading kernels",
+        [GP_CAUSE_POOL] = "a memory pool that keeps releasing its memory",
+        [GP_CAUSE_LAUNCH] = "launches and the framework's code between them",
+        [GP_CAUSE_SYNC] = "synchronisation, which keeps the host from queueing work ahead"};
     struct gp_idle_causes causes = gp_idle_causes_of(analysis);
     enum gp_cause cause = gp_largest_cause(&causes);
     uint64_t idle = GP_IDLE(&analysis->steady->split);
     bool plain = cause == GP_CAUSE_LAUNCH && analysis->costs[GP_COST_DISPATCH].ns < idle / 10;
     if (!words[cause] || plain || causes.ns[cause] < idle / 3)
         return false;
-    gp_append(text, " %s accounts for %s of the idle time.", words[cause],
-              causes.ns[cause] >= idle / 10 * 9 ? "nearly all"
-                                                : GP_SHARE(gp_ratio(causes.ns[cause], idle)));
+    gp_append(text, " %s of the idle time comes from %s.",
+              causes.ns[cause] >= idle / 10 * 9 ? "Nearly all"
+                                                : GP_SHARE(gp_ratio(causes.ns[cause], idle)),
+              words[cause]);
     return true;
 }
 
 static char *explain_idle(const struct gp_analysis *analysis, const struct gp_split *split)
 {
     enum gp_part cause = gp_split_largest(split, GP_FIRST_IDLE, GP_IDLE_END);
-    char *text = gp_format("The GPU is idle %s of the time; the largest cause is %s (%s).",
-                           GP_SHARE(gp_idle_share(split)), gp_part_words[cause],
-                           GP_SHARE(gp_part_share(split, cause)));
+    char *text =
+        gp_format("The GPU is idle %s of the time. The largest part is %s (%s of the time).",
+                  GP_SHARE(gp_idle_share(split)), gp_part_words[cause],
+                  GP_SHARE(gp_part_share(split, cause)));
     if (explain_cause(analysis, &text))
         return text;
     uint64_t operations = analysis->steady->operations;
@@ -189,14 +195,16 @@ static char *explain_idle(const struct gp_analysis *analysis, const struct gp_sp
         analysis->trust->node_ns < split->parts[GP_IDLE_LAUNCH] / 2 &&
         analysis->costs[GP_COST_EAGER_LAUNCH].ns < split->parts[GP_IDLE_LAUNCH] / 2;
     if (cause == GP_IDLE_LAUNCH && operations)
-        gp_append(&text, " The mean operation takes %s%s.",
-                  GP_TIME(gp_ratio(GP_BUSY(split), operations)),
-                  between_nodes
-                      ? ", so even in a CUDA graph the gaps count; only fusing kernels removes them"
-                      : "");
+        gp_append(
+            &text, " A kernel or copy takes %s on average%s.",
+            GP_TIME(gp_ratio(GP_BUSY(split), operations)),
+            between_nodes
+                ? ", so the gaps matter even in a CUDA graph. Only fusing kernels removes them"
+                : "");
     if (cause == GP_IDLE_HOST && !analysis->threads_were_sampled)
-        gp_append(&text,
-                  " Its threads were not sampled, so the host may have been waiting instead.");
+        gp_append(
+            &text,
+            " The host's threads were not sampled, so the host may have been waiting instead.");
     if (cause == GP_IDLE_QUEUED)
         gp_append(&text, " The work was waiting for something outside this trace, such as another "
                          "process on the GPU or an event from another GPU.");
@@ -212,13 +220,64 @@ static void explain_hollow_utilisation(const struct gp_analysis *analysis, char 
     if (!(gp_mean_of(readings->utilisation) >= 0.9) ||
         !(isnan(active) ? power < 0.5 : active < 0.5 || occupancy < 0.1))
         return;
-    gp_append(text, " GPU-Util reads %s, but the kernels are too poorly parallel to fill the GPU:",
+    gp_append(text,
+              " GPU-Util reads %s, but the kernels have too little parallelism to fill the GPU:",
               GP_SHARE(gp_mean_of(readings->utilisation)));
     if (!isnan(active))
         gp_append(text, " %s of the SMs and %s of the warp slots are active%s", GP_SHARE(active),
                   GP_SHARE(occupancy), isnan(power) ? "." : ", and");
     if (!isnan(power))
         gp_append(text, " it draws %s of its power limit.", GP_SHARE(power));
+}
+
+/* What the largest kernel of the winning class shows, beyond its bound. */
+static void explain_largest(const struct gp_analysis *analysis, const struct gp_kernel_row *top,
+                            struct gp_verdict_row *verdict)
+{
+    enum gp_class class = class_of_kernel(top);
+    bool compute = class == GP_CLASS_COMPUTE;
+    char **text = &verdict->summary;
+    const char *it = compute                       ? "The largest compute-bound kernel"
+                     : class == GP_CLASS_BANDWIDTH ? "The largest bandwidth-bound kernel"
+                                                   : "The largest latency-bound kernel";
+    if (top->basis == GP_MEASURED && class != GP_CLASS_LATENCY) {
+        gp_append(text, " %s has %s at %s of peak.", it,
+                  compute ? gp_sm_unit_words(top->sm_unit) : top->memory_unit,
+                  GP_SHARE(compute ? top->sm_throughput : top->memory_throughput));
+        it = "That kernel";
+    }
+    if (gp_has_part_of_gpu(analysis, top)) {
+        gp_append(
+            text,
+            " %s runs in a context with %s of the GPU's %s SMs, so only those count for its peak.",
+            it, GP_NUMBER(top->counters->gpu->limits.sms),
+            GP_NUMBER(gp_device_row_of(analysis, top->counters->gpu)->gpu->limits.sms));
+    } else if (gp_latency_may_be_dram(top)) {
+        verdict->basis = GP_INFERRED;
+        gp_append(text, " This chip's counters do not include DRAM, so those kernels may be bound "
+                        "by memory bandwidth instead.");
+    } else if (class == GP_CLASS_LATENCY) {
+        explain_hollow_utilisation(analysis, text);
+    } else if (top->traffic.waste) {
+        char *waste = gp_waste_evidence(top);
+        gp_append(text, " Much of that is wasted: the kernel %s.", waste);
+        free(waste);
+    } else if (gp_wastes_traffic(top)) {
+        gp_append(text, " Its DRAM use is only %s, so that cache traffic is probably wasted.",
+                  GP_SHARE(top->metrics.of[GP_METRIC_dram]));
+    } else if (gp_is_slow_product(top)) {
+        gp_append(text, " %s multiplies in FP32, without the tensor cores.", it);
+    } else if (gp_is_tf32_product(top)) {
+        gp_append(text, " %s multiplies in TF32.", it);
+    } else if (compute && top->basis == GP_MEASURED && !strcmp(top->sm_unit, "issue")) {
+        gp_append(text, " That counts every instruction, so index calculations or inactive threads "
+                        "may be the cause.");
+    }
+}
+
+static const char *limit_words(enum gp_class class)
+{
+    return class == GP_CLASS_BANDWIDTH ? "memory bandwidth" : gp_class_names[class];
 }
 
 static void explain_kernels(const struct gp_analysis *analysis, const struct gp_split *split,
@@ -228,73 +287,38 @@ static void explain_kernels(const struct gp_analysis *analysis, const struct gp_
     enum gp_class class = votes.winner;
     uint64_t total =
         analysis->steady->kernel_ns - analysis->steady->bound_ns[GP_BOUND_COMMUNICATION];
-    verdict->summary = gp_format("The GPU is busy %s of the time", GP_SHARE(gp_busy_share(split)));
+    char **text = &verdict->summary;
+    *text = gp_format("The GPU is busy %s of the time.", GP_SHARE(gp_busy_share(split)));
     if (class == GP_CLASS_UNKNOWN) {
         verdict->basis = GP_NO_BASIS;
-        gp_append(&verdict->summary,
-                  ", but what bounds %s of its kernel time is not known without counter samples.",
+        gp_append(text, " The bound of %s of kernel time is not known without counter samples.",
                   GP_SHARE(gp_ratio(votes.ns[class], total)));
         return;
     }
     if (votes.sm_active > 0) {
         verdict->basis = GP_INFERRED;
-        gp_append(&verdict->summary,
-                  ", and bound by latency: while kernels run, NVML shows only %s of the SMs active "
-                  "and DRAM at %s of peak.",
+        gp_append(text,
+                  " Its kernels seem bound by latency: while they run, NVML shows only %s of the "
+                  "SMs active and DRAM at %s of peak.",
                   GP_SHARE(votes.sm_active), GP_SHARE(votes.dram));
         return;
     }
     verdict->basis = votes.measured_ns[class] >= votes.ns[class] / 2 ? GP_MEASURED : GP_INFERRED;
-    gp_append(&verdict->summary, "; %s of its kernel time is bound by %s",
-              GP_SHARE(gp_ratio(votes.ns[class], total)),
-              class == GP_CLASS_COMPUTE     ? "compute"
-              : class == GP_CLASS_BANDWIDTH ? "memory bandwidth"
-                                            : "latency");
+    gp_append(text, "%s %s of kernel time is bound by %s",
+              votes.ns[class] < total / 5 * 2 ? " No single bound dominates:" : "",
+              GP_SHARE(gp_ratio(votes.ns[class], total)), limit_words(class));
+    for (enum gp_class other = GP_CLASS_COMPUTE; other <= GP_CLASS_LATENCY; other++)
+        if (other != class && votes.ns[other] > total / 5)
+            gp_append(text, ", %s by %s", GP_SHARE(gp_ratio(votes.ns[other], total)),
+                      limit_words(other));
+    gp_append(text, ".");
 
     const struct gp_kernel_row *top = NULL;
     GP_EACH (row, analysis->kernels)
         if (class_of_kernel(*row) == class && (!top || (*row)->steady_ns > top->steady_ns))
             top = *row;
-    bool compute = class == GP_CLASS_COMPUTE;
-    if (top && top->basis == GP_MEASURED && class != GP_CLASS_LATENCY)
-        gp_append(&verdict->summary, " (the largest such kernel has %s at %s of peak)",
-                  compute ? top->sm_unit : top->memory_unit,
-                  GP_SHARE(compute ? top->sm_throughput : top->memory_throughput));
-    for (enum gp_class other = GP_CLASS_COMPUTE; other <= GP_CLASS_LATENCY; other++)
-        if (other != class && votes.ns[other] > total / 5)
-            gp_append(&verdict->summary, ", %s by %s", GP_SHARE(gp_ratio(votes.ns[other], total)),
-                      other == GP_CLASS_BANDWIDTH ? "memory bandwidth" : gp_class_names[other]);
-    gp_append(&verdict->summary, ".");
-    if (top && gp_has_part_of_gpu(analysis, top)) {
-        gp_append(&verdict->summary,
-                  " That kernel runs in a context with %s of the GPU's %s SMs, and is judged "
-                  "against those.",
-                  GP_NUMBER(top->counters->gpu->limits.sms),
-                  GP_NUMBER(gp_device_row_of(analysis, top->counters->gpu)->gpu->limits.sms));
-    } else if (top && gp_latency_may_be_dram(top)) {
-        verdict->basis = GP_INFERRED;
-        gp_append(&verdict->summary, " This chip's counters do not include DRAM, so it may be "
-                                     "bound by memory bandwidth instead.");
-    } else if (class == GP_CLASS_LATENCY) {
-        explain_hollow_utilisation(analysis, &verdict->summary);
-    } else if (top && top->traffic.waste) {
-        char *waste = gp_waste_evidence(top);
-        gp_append(&verdict->summary, " Much of that is waste: it %s.", waste);
-        free(waste);
-    } else if (top && gp_wastes_traffic(top)) {
-        gp_append(&verdict->summary, " DRAM is at only %s, so that traffic is probably wasted.",
-                  GP_SHARE(top->metrics.of[GP_METRIC_dram]));
-    } else if (top && gp_is_slow_product(top)) {
-        gp_append(&verdict->summary, " It multiplies in FP32, without the tensor cores.");
-    } else if (top && gp_is_tf32_product(top)) {
-        gp_append(&verdict->summary, " It multiplies in TF32.");
-    } else if (top && compute && top->basis == GP_MEASURED && !strcmp(top->sm_unit, "issue")) {
-        gp_append(
-            &verdict->summary,
-            " Issue counts every instruction, so index work or idle lanes may be what fills it.");
-    }
-    if (votes.ns[class] < total / 5 * 2)
-        gp_append(&verdict->summary, " No one bound has most of the time.");
+    if (top)
+        explain_largest(analysis, top, verdict);
 }
 
 static void explain_communication(const struct gp_analysis *analysis, char **text)
@@ -303,10 +327,10 @@ static void explain_communication(const struct gp_analysis *analysis, char **tex
     const struct gp_communication *all = &analysis->communication->steady;
     double busy = gp_busy_share(split);
     if (busy >= 0.85)
-        gp_append(text,
-                  " It hurries and waits: it looks %s busy, as GPU-Util would say, but the SMs "
-                  "work only in bursts between collectives.",
-                  GP_SHARE(busy));
+        gp_append(
+            text,
+            " GPU-Util would show it %s busy, but it computes only in bursts between collectives.",
+            GP_SHARE(busy));
     const struct gp_gpu *straggler = analysis->communication->straggler;
     const char *cause = gp_late_cause_words(analysis->communication->cause);
     if (!straggler || all->waiting_ns < all->kernel_ns / 10)
@@ -322,8 +346,8 @@ static char *explain_failure(const struct gp_analysis *analysis,
     const struct gp_unfinished *kernel = incident->unfinished.items;
     struct gp_words who = gp_process_words(analysis, incident->process);
     if (incident->kind == GP_HANG)
-        return gp_format("The GPU seems to have hung: %s, on %sstream %u, was not done %s after "
-                         "its turn came, and was never seen to finish.",
+        return gp_format("The GPU seems to have hung: %s, on %sstream %u, had not finished %s "
+                         "after it could start, and was never seen to finish.",
                          kernel->name, who.text, (unsigned)kernel->key.id,
                          GP_TIME(kernel->given_up_ns - kernel->earliest_start_ns));
     char *text = gp_format("The GPU faulted: %s%s%s reported %s.", who.text, *who.text ? "in " : "",
@@ -332,7 +356,7 @@ static char *explain_failure(const struct gp_analysis *analysis,
         gp_append(&text, " Capture was off for some of the time since the last synchronisation, so "
                          "not every kernel in flight is known.");
     else if (kernel)
-        gp_append(&text, " The %s kernel in flight was %s.",
+        gp_append(&text, " The %s kernel in flight was `%s`.",
                   incident->unfinished.count > 1 ? "newest" : "only", kernel->name);
     return text;
 }
@@ -354,8 +378,8 @@ static void judge_split(const struct gp_analysis *analysis, const struct gp_spli
     } else if (verdict->class == GP_CLASS_TRANSFER || verdict->class == GP_CLASS_COMMUNICATION) {
         enum gp_part part =
             verdict->class == GP_CLASS_TRANSFER ? GP_PART_COPIES : GP_PART_COMMUNICATION;
-        verdict->summary = gp_format("The GPU spends %s of the time on %s with no computation "
-                                     "beside them, and %s computing.",
+        verdict->summary = gp_format("The GPU spends %s of the time on %s that do not overlap with "
+                                     "computation, and %s computing.",
                                      GP_SHARE(gp_part_share(split, part)),
                                      part == GP_PART_COPIES ? "copies" : "collectives",
                                      GP_SHARE(gp_part_share(split, GP_PART_COMPUTE)));
@@ -365,9 +389,17 @@ static void judge_split(const struct gp_analysis *analysis, const struct gp_spli
         explain_kernels(analysis, split, verdict);
         enum gp_part cause = gp_split_largest(split, GP_FIRST_IDLE, GP_IDLE_END);
         if (gp_idle_share(split) >= NOTABLE)
-            gp_append(&verdict->summary, " The largest cause of idle time is %s (%s).",
+            gp_append(&verdict->summary,
+                      " The largest part of the idle time is %s (%s of the time).",
                       gp_part_words[cause], GP_SHARE(gp_part_share(split, cause)));
     }
+}
+
+char *gp_verdict_lead_in(const char *words, const char *summary)
+{
+    bool runs_on = gp_text_starts(summary, "The ") || gp_text_starts(summary, "Without ");
+    return runs_on ? gp_format("%s, %c%s", words, tolower((unsigned char)*summary), summary + 1)
+                   : gp_format("%s: %s", words, summary);
 }
 
 /* The measured shares are given unless tracing changed the answer. */
@@ -379,14 +411,15 @@ static void judge_untraced(const struct gp_analysis *analysis, struct gp_verdict
     bool differs = gp_verdict_class(analysis, &untraced) != gp_verdict_class(analysis, traced);
     judge_split(analysis, differs ? &untraced : traced, verdict);
     if (differs) {
-        char *summary = gp_format("Without tracing: %s As traced, the GPU is idle %s of the time.",
-                                  verdict->summary, GP_SHARE(gp_idle_share(traced)));
+        char *summary = gp_verdict_lead_in("Without tracing", verdict->summary);
+        gp_append(&summary, " As traced, the GPU is idle %s of the time.",
+                  GP_SHARE(gp_idle_share(traced)));
         free(verdict->summary);
         verdict->summary = summary;
         verdict->basis = GP_INFERRED;
     }
     if (overhead >= NOTABLE)
-        gp_append(&verdict->summary, " Tracing itself probably causes %s of the idle time.",
+        gp_append(&verdict->summary, " Tracing itself probably adds %s of the idle time.",
                   overhead >= 0.9 * gp_idle_share(traced)
                       ? "nearly all"
                       : GP_SHARE(overhead / gp_idle_share(traced)));
@@ -417,10 +450,9 @@ void gp_verdict_point_at_finding(struct gp_analysis *analysis)
     if (!first || !first->has_gain || verdict->class == GP_CLASS_UNKNOWN ||
         is_of_class(first->part, verdict->class))
         return;
-    verdict->summary = gp_pool_keep(
-        &analysis->pool,
-        gp_format("%s The largest gain from one fix is that of \"%s\" (about %s).",
-                  verdict->summary, first->title, GP_SHARE(first->predicted_gain_share)));
+    verdict->summary =
+        gp_pool_keep(&analysis->pool, gp_format("%s The finding with the largest gain is \"%s\".",
+                                                verdict->summary, first->title));
 }
 
 struct gp_verdict_row gp_verdict_of(const struct gp_analysis *analysis)
@@ -441,7 +473,7 @@ struct gp_verdict_row gp_verdict_of(const struct gp_analysis *analysis)
     } else if (full) {
         verdict = (struct gp_verdict_row){
             GP_CLASS_CAPACITY, GP_MEASURED,
-            gp_format("The job ran out of GPU memory, holding %s of the card's %s.",
+            gp_format("The job ran out of GPU memory, with %s of %s allocated.",
                       GP_SIZE(full->memory.last_failure.live),
                       GP_SIZE(full->memory.capacity_bytes))};
     } else if (!GP_BUSY(&analysis->steady->split)) {

@@ -7,6 +7,9 @@
 /* Its summary is for the caller to free. */
 struct gp_verdict_row gp_verdict_of(const struct gp_analysis *analysis);
 
+/* A summary with a few words before it, such as "In decode". For the caller to free. */
+char *gp_verdict_lead_in(const char *words, const char *summary);
+
 /* Once the findings are in order: adds the first to the summary, if it is about another part of the
  * time than the verdict is. */
 void gp_verdict_point_at_finding(struct gp_analysis *analysis);

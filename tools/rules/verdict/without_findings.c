@@ -19,8 +19,8 @@ static const char *const use_words[USES] = {
     [USEFUL] = "is near the peak of the tensor cores or DRAM",
     [FUSABLE] = "is near DRAM's peak, but in simple kernels that fusion can remove",
     [TF32] = "is near the tensor cores' peak in TF32, which is half that of a 16-bit type",
-    [PLAIN_ARITHMETIC] = "is near the FP32 or FP64 peak, which a narrower type may beat",
-    [OTHER] = "shows no useful work at 80% of a peak"};
+    [PLAIN_ARITHMETIC] = "is near the FP32 or FP64 peak, where lower precision may be faster",
+    [OTHER] = "stays under 80% of the tensor core, DRAM, FP32 and FP64 peaks"};
 
 /* A framework runs each such operator as a kernel of its own, unless it is compiled. */
 static bool is_fusable(const struct gp_analysis *analysis, const struct gp_kernel_row *row)
@@ -56,9 +56,9 @@ static void describe_kernels(const struct gp_analysis *analysis, char **text)
     }
     if (shares[USEFUL] >= MOSTLY && gp_part_share(&steady->split, GP_PART_COMPUTE) >= WELL_BUSY) {
         gp_append(text,
-                  " The job is well tuned for the work that it does: %s of its kernel time is "
-                  "near a peak, mostly that of the %s. Not checked: whether all that work is "
-                  "needed, and whether fusion or a narrower type would do it with less.",
+                  " The job is well tuned for the work that it does: %s of its kernel time is near "
+                  "a peak, mostly that of the %s. Not checked: whether all that work is needed, "
+                  "and whether fusion or lower precision would reduce it.",
                   GP_SHARE(shares[USEFUL]), unit);
         return;
     }
@@ -74,17 +74,17 @@ static void describe_kernels(const struct gp_analysis *analysis, char **text)
         if (shares[use] >= WORTH_NAMING)
             gp_append(text, " %s of kernel time %s.", GP_SHARE(shares[use]), use_words[use]);
     gp_append(text,
-              " Not checked: narrower types, the algorithm, and whether all the work is needed.");
+              " Not checked: lower precision, the algorithm, and whether all the work is needed.");
 }
 
 char *gp_without_findings(const struct gp_analysis *analysis)
 {
     if (gp_blind_spot_of(analysis))
         return gp_format("too little of the run was timed.");
-    char *text = gp_format("no rule sees a gain of %.0f%% or more.", GP_WORTHWHILE * 100);
+    char *text = gp_format("no known fix would gain %.0f%% or more.", GP_WORTHWHILE * 100);
     if (analysis->verdict->class == GP_CLASS_TRANSFER)
-        gp_append(&text, " Too few kernels run to hide the copies, or the copies are within or "
-                         "between GPUs. Moving less data would help.");
+        gp_append(&text, " Too few kernels run to overlap with the copies, or the copies are "
+                         "within or between GPUs. Moving less data would help.");
     else if (analysis->steady->kernel_ns)
         describe_kernels(analysis, &text);
     return text;

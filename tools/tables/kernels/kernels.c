@@ -8,10 +8,10 @@ const char *const gp_occupancy_flag_names[] = {"few-blocks",    "small-blocks", 
                                                "local-memory"};
 const char *const gp_occupancy_flag_words[] = {"too few blocks",
                                                "blocks too small",
-                                               "held down by registers",
-                                               "held down by shared memory",
+                                               "limited by registers",
+                                               "limited by shared memory",
                                                "a tail wave",
-                                               "achieved far under theoretical",
+                                               "achieved far below theoretical",
                                                "local memory or register spills"};
 
 void gp_list_occupancy_flags(const struct gp_job *job, const void *member,

@@ -4,10 +4,10 @@ const char *const gp_waste_names[] = {NULL,     "uncoalesced", "strided", "bank-
                                       "spills", "idle-threads"};
 
 #define FEWER_ATOMICS \
-    "Add up within each warp or block first, and make one atomic for the whole of it."
+    "Reduce within each warp or block first, and then use one atomic for the result."
 #define FEWER_SPILLS                                                                       \
     "Index small arrays only by constants, so that they stay in registers, or allow more " \
-    "registers a thread."
+    "registers per thread."
 
 /* The first that fits is taken. GP_UNKNOWN_ACCESS fits any. */
 static const struct {
@@ -46,7 +46,7 @@ static const struct {
     {"math_pipe_throttle",
      GP_UNKNOWN_ACCESS,
      {"waiting for a busy pipe",
-      "Do less of that arithmetic, or use a narrower type or the tensor cores."}},
+      "Do less of that arithmetic, or use lower precision or the tensor cores."}},
     {"wait",
      GP_UNKNOWN_ACCESS,
      {"waiting for the result of an earlier instruction",
@@ -57,10 +57,11 @@ static const struct {
     {"not_selected",
      GP_UNKNOWN_ACCESS,
      {"ready, and waiting for their turn to issue",
-      "There are warps to spare, so only fewer instructions help."}},
+      "There are enough warps, so only fewer instructions help."}},
     {"branch_resolving",
      GP_UNKNOWN_ACCESS,
-     {"waiting for a branch", "Unroll short loops, and have a warp's threads branch alike."}},
+     {"waiting for a branch",
+      "Unroll short loops, and make a warp's threads take the same branches."}},
     {"no_instructions",
      GP_UNKNOWN_ACCESS,
      {"waiting for instructions to be fetched",
@@ -79,7 +80,7 @@ static const struct {
      GP_UNKNOWN_ACCESS,
      {"queueing for the texture unit",
       "Make fewer, wider fetches. On some GPUs, FP64 arithmetic queues here too."}},
-    {"sleeping", GP_UNKNOWN_ACCESS, {"asleep, as when they wait for another warp"}},
+    {"sleeping", GP_UNKNOWN_ACCESS, {"asleep, for example while waiting for another warp"}},
     {"dispatch_stall", GP_UNKNOWN_ACCESS, {"held back by the dispatcher"}},
 };
 

@@ -7,15 +7,16 @@ enum { HOLDERS = 8 };
 
 static void print_by_nvml(const struct gp_screen *screen, const struct gp_memory_use *memory)
 {
-    char *text = gp_format("By NVML, the peak was %s of %s for all processes",
+    char *text = gp_format("According to NVML, the peak was %s of %s for all processes",
                            GP_SIZE(memory->device_peak_bytes), GP_SIZE(memory->capacity_bytes));
     if (memory->process_peak_bytes)
         gp_append(&text, ", and %s for this one", GP_SIZE(memory->process_peak_bytes));
     if (memory->failures)
         gp_append(&text, ". Failed allocations: %s", GP_NUMBER(memory->failures));
-    gp_screen_paragraph(
-        screen, "  ",
-        "%s. The trace does not have all allocations, so it cannot say who held the memory.", text);
+    gp_screen_paragraph(screen, "  ",
+                        "%s. The trace does not have all allocations, so it cannot show which "
+                        "lines held the memory.",
+                        text);
     free(text);
 }
 
@@ -61,12 +62,12 @@ static void print_with_tensors(const struct gp_report *report, const struct gp_d
                   GP_SIZE(tensors->peak_allocated_bytes), GP_SIZE(tensors->peak_reserved_bytes),
                   tensors->expandable_segments ? " in expandable segments" : "");
     if (memory->capacity_bytes)
-        gp_append(&text, ", of the card's %s", GP_SIZE(memory->capacity_bytes));
+        gp_append(&text, ", of the GPU's %s", GP_SIZE(memory->capacity_bytes));
     if (memory->device_peak_bytes)
-        gp_append(&text, ". With the driver's and other processes', %s was in use",
+        gp_append(&text, ". Including the driver and other processes, %s was in use",
                   GP_SIZE(memory->device_peak_bytes));
     if (memory->steady.allocations)
-        gp_append(&text, ". In the steady state, CUDA was asked for memory %s times, %s in all",
+        gp_append(&text, ". CUDA allocations in the steady state: %s, for %s in total",
                   GP_NUMBER(memory->steady.allocations), GP_SIZE(memory->steady.bytes));
     if (memory->failures && !memory->tensor_failed_last)
         gp_append(&text, ". Allocations that CUDA refused: %s", GP_NUMBER(memory->failures));
@@ -103,18 +104,18 @@ static void print_memory(const struct gp_report *report, const struct gp_device_
     if (memory->peak_bytes)
         gp_append(&text, " at %s", gp_moment_words(analysis->job, memory->peak_time).text);
     if (memory->device_peak_bytes)
-        gp_append(&text, "; %s with the driver's and other processes'",
+        gp_append(&text, "; %s including the driver and other processes",
                   GP_SIZE(memory->device_peak_bytes));
     gp_append(
         &text,
-        ". In the steady state: %s allocations of %s in all, and growth of %s in its later half",
+        ". Allocations in the steady state: %s, for %s in total. Growth in its second half: %s",
         GP_NUMBER(memory->steady.allocations), GP_SIZE(memory->steady.bytes),
         GP_SIZE(memory->steady.growth));
     if (memory->steady.growth && !isnan(memory->growth_bytes_per_step))
-        gp_append(&text, " (%s a step)", GP_SIZE(memory->growth_bytes_per_step));
+        gp_append(&text, " (%s per step)", GP_SIZE(memory->growth_bytes_per_step));
     gp_append(&text, ".%s%s",
               memory->caching_allocator
-                  ? " These are what the caching allocator reserved, not what its tensors used."
+                  ? " These figures are what the caching allocator reserved, not what tensors used."
                   : "",
               device->process->input->wrapped
                   ? " What was allocated in the overwritten part of the trace is missing."
@@ -167,14 +168,14 @@ void gp_print_utilisation(const struct gp_report *report)
     add_share(&text, "GPU-Util", gp_mean_of(readings->utilisation));
     add_share(&text, "SM active", gp_mean_of(readings->sm_active));
     add_share(&text, "DRAM", analysis->steady->dram_use);
-    add_share(&text, "tensor", analysis->steady->tensor_use);
+    add_share(&text, "tensor cores", analysis->steady->tensor_use);
     add_share(&text, "MFU", analysis->steady->mfu);
     if (readings->power_w.weight > 0 && readings->limit_w.weight > 0)
         gp_append(&text, "%s%.0f of %.0f W", text ? ", " : "", gp_mean_of(readings->power_w),
                   gp_mean_of(readings->limit_w));
     if (throttle_of(readings) &&
         gp_mean_of(readings->sm_mhz) < 0.95 * gp_mean_of(readings->max_sm_mhz))
-        gp_append(&text, "%sclock held to %.0f of %.0f MHz by %s", text ? "; " : "",
+        gp_append(&text, "%sclock limited to %.0f of %.0f MHz by %s", text ? "; " : "",
                   gp_mean_of(readings->sm_mhz), gp_mean_of(readings->max_sm_mhz),
                   throttle_of(readings));
     if (text)

@@ -38,7 +38,7 @@ static char *describe_kernel(const struct gp_analysis *analysis, const struct gp
     if (fault)
         return text;
     if (kernel->leads)
-        gp_append(&text, "; not done %s after its turn came",
+        gp_append(&text, "; unfinished %s after it could start",
                   GP_TIME(kernel->given_up_ns - kernel->earliest_start_ns));
     if (kernel->finished_by_ns)
         gp_append(&text, "; took at most %s",
@@ -51,7 +51,7 @@ static char *describe_wait(const struct gp_analysis *analysis, const struct gp_w
     const char *state = gp_text(analysis->job, wait->state);
     char *text = wait->call ? gp_format("in %s since %s", gp_text(analysis->job, wait->call),
                                         gp_moment_words(analysis->job, wait->since_ns).text)
-                            : gp_format("in no CUDA call on record");
+                            : gp_format("not in a recorded CUDA call");
     if (wait->site)
         gp_append(&text, ", from %s", wait->site->text);
     if (wait->state)

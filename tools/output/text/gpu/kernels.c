@@ -2,6 +2,7 @@
 #include "output/text/sections.h"
 
 #include "base/text.h"
+#include "tables/kernels/words.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -24,26 +25,29 @@ static struct gp_words dimensions(uint64_t x, uint64_t y, uint64_t z)
 #define GRID(shape) (dimensions((shape).grid_x, (shape).grid_y, (shape).grid_z).text)
 #define BLOCK(shape) (dimensions((shape).block_x, (shape).block_y, (shape).block_z).text)
 
-static char *verdict_of(const struct gp_kernel_row *row)
+static char *verdict_of(const struct gp_kernel_row *row, bool with_occupancy)
 {
-    char *text = gp_format("%s", gp_bound_names[row->bound]);
+    char *text = gp_format("%s", gp_bound_words[row->bound]);
     if (row->basis == GP_MEASURED)
         gp_append(&text, " (measured%s%s): %s %s, %s %s",
                   row->pooled_share >= 0.5 ? " on similar shapes" : "",
-                  row->borderline ? ", borderline" : "", row->sm_unit ? row->sm_unit : "SM",
+                  row->borderline ? ", borderline" : "", gp_sm_unit_words(row->sm_unit),
                   GP_SHARE(row->sm_throughput), row->memory_unit, GP_SHARE(row->memory_throughput));
     else if (row->basis)
         gp_append(&text, " (%s): %s", gp_basis_names[row->basis], row->clue);
     else
         gp_append(&text, ": %s", row->note);
-    if (!row->occupancy.known)
+    if (!with_occupancy || !row->occupancy.known)
         return text;
-    gp_append(&text, "; occupancy %s%s%s",
-              isnan(row->occupancy.achieved) ? "" : GP_SHARE(row->occupancy.achieved),
-              isnan(row->occupancy.achieved) ? "up to " : " of ",
-              GP_SHARE(row->occupancy.theoretical));
-    if (row->occupancy.theoretical < 1)
-        gp_append(&text, " (%s)", gp_limiter_names[row->occupancy.limiter]);
+    /* A sampled figure can pass the limit by its error. */
+    double most = row->occupancy.theoretical, achieved = row->occupancy.achieved;
+    if (isnan(achieved))
+        gp_append(&text, "; occupancy up to %s", GP_SHARE(most));
+    else
+        gp_append(&text, "; occupancy %s of a possible %s", GP_SHARE(fmin(achieved, most)),
+                  GP_SHARE(most));
+    if (most < 1)
+        gp_append(&text, " (limited by %s)", gp_limiter_names[row->occupancy.limiter]);
     return text;
 }
 
@@ -66,14 +70,14 @@ static void print_name(const struct gp_report *report, const struct gp_kernel_ro
 
 static char *verdict_of_shapes(const struct gp_kernel_group *group)
 {
-    char *text = gp_format("%s shapes, %s", GP_NUMBER(group->shapes), gp_bound_names[group->bound]);
+    char *text = gp_format("%s shapes, %s", GP_NUMBER(group->shapes), gp_bound_words[group->bound]);
     if (group->bound_share < 0.995)
         gp_append(&text, " for %s of its time", GP_SHARE(group->bound_share));
     if (group->basis == GP_MEASURED)
         gp_append(&text, " (measured%s): %s %s, %s %s",
-                  group->pooled_share >= 0.5 ? " on similar shapes" : "", group->sm_unit,
-                  GP_SHARE(group->sm_throughput), group->memory_unit,
-                  GP_SHARE(group->memory_throughput));
+                  group->pooled_share >= 0.5 ? " on similar shapes" : "",
+                  gp_sm_unit_words(group->sm_unit), GP_SHARE(group->sm_throughput),
+                  group->memory_unit, GP_SHARE(group->memory_throughput));
     else if (group->basis)
         gp_append(&text, " (%s): %s", gp_basis_names[group->basis], group->typical->clue);
     else
@@ -86,13 +90,16 @@ void gp_print_kernel_group(const struct gp_report *report, const struct gp_kerne
     print_name(report, group->typical, group->share,
                group->steady_count ? (struct gp_tally){group->steady_ns, group->steady_count}
                                    : (struct gp_tally){group->total_ns, group->count});
-    char *verdict = group->shapes > 1 ? verdict_of_shapes(group) : verdict_of(group->typical);
+    /* Occupancy holds back only a latency-bound kernel. */
+    bool may_matter = group->bound == GP_BOUND_LATENCY || group->bound == GP_BOUND_UNKNOWN;
+    char *verdict =
+        group->shapes > 1 ? verdict_of_shapes(group) : verdict_of(group->typical, may_matter);
     if (group->early_ns > group->total_ns / 10)
-        gp_append(&verdict, "; it starts early, and its wait of %s a launch is left out",
+        gp_append(&verdict, "; it starts early and waits %s per launch, which is not counted",
                   GP_TIME(gp_ratio(group->early_ns, group->count)));
+    bool family = group->family && group->bound != GP_BOUND_COMMUNICATION;
     gp_screen_paragraph(&report->screen, INDENT, "%s%s%s",
-                        group->family ? gp_family_names[group->family] : "",
-                        group->family ? "; " : "", verdict);
+                        family ? gp_family_names[group->family] : "", family ? "; " : "", verdict);
     free(verdict);
 }
 
@@ -121,17 +128,19 @@ static void print_families(const struct gp_report *report, int most)
 
 /* A kernel with this share of the time is shown however many have more. */
 #define NEVER_LEFT_OUT 0.15
+#define NEGLIGIBLE 0.01
 
 void gp_print_top_kernels(const struct gp_report *report, size_t most)
 {
     const gp_kernel_groups *groups = &report->analysis->steady_groups;
     if (!groups->count)
         return;
-    gp_screen_heading(&report->screen, "Top kernels, of %s, by share of kernel time",
+    gp_screen_heading(&report->screen, "Top kernels by share of kernel time (%s in total)",
                       GP_NUMBER(groups->count));
     for (size_t i = 0; i < groups->count && (i < most || groups->items[i]->share >= NEVER_LEFT_OUT);
          i++)
-        gp_print_kernel_group(report, groups->items[i]);
+        if (!i || groups->items[i]->share >= NEGLIGIBLE)
+            gp_print_kernel_group(report, groups->items[i]);
     print_families(report, FAMILIES);
 }
 
@@ -155,7 +164,7 @@ static void print_shapes(const struct gp_report *report, const struct gp_kernel_
     size_t shown = GP_MIN(rows.count, report->top == SIZE_MAX ? SIZE_MAX : SHAPES);
     for (size_t i = 0; i < shown; i++) {
         const struct gp_kernel_row *row = rows.items[i];
-        char *verdict = verdict_of(row);
+        char *verdict = verdict_of(row, true);
         gp_screen_paragraph(&report->screen, INDENT "- ", "grid %s, block %s: %s × %s; %s",
                             GRID(row->shape), BLOCK(row->shape), GP_NUMBER(row->steady_count),
                             GP_TIME(gp_ratio(row->steady_ns, row->steady_count)), verdict);
@@ -186,20 +195,20 @@ static void print_evidence(const struct gp_screen *screen, const struct gp_kerne
         enum gp_metric metric;
         const char *name;
     } units[] = {{GP_METRIC_tensor, "tensor"}, {GP_METRIC_fp32, "FP32"},
-                 {GP_METRIC_fp64, "FP64"},     {GP_METRIC_issue, "issue"},
+                 {GP_METRIC_fp64, "FP64"},     {GP_METRIC_issue, "instruction issue"},
                  {GP_METRIC_dram, "DRAM"},     {GP_METRIC_l2, "L2"},
-                 {GP_METRIC_l1, "L1"},         {GP_METRIC_shared, "shared"}};
+                 {GP_METRIC_l1, "L1"},         {GP_METRIC_shared, "shared memory"}};
     char *text = gp_format("grid %s, block %s. ", GRID(row->shape), BLOCK(row->shape));
     if (row->basis == GP_MEASURED) {
-        gp_append(&text, "From %s samples, ±%.0f points:", GP_NUMBER(row->samples),
+        gp_append(&text, "Share of each peak (%s samples, ±%.0f points):", GP_NUMBER(row->samples),
                   row->error * 100);
-        for (size_t i = 0; i < GP_COUNT(units); i++)
+        for (size_t i = 0, shown = 0; i < GP_COUNT(units); i++)
             if (!isnan(row->metrics.of[units[i].metric]))
-                gp_append(&text, " %s %.0f%%", units[i].name,
+                gp_append(&text, "%s %s %.0f%%", shown++ ? "," : "", units[i].name,
                           row->metrics.of[units[i].metric] * 100);
         gp_append(&text, ". ");
         if (row->pooled_share > 0)
-            gp_append(&text, "Samples of similar shapes stand in for %s of its time. ",
+            gp_append(&text, "For %s of its time, the samples come from similar launch shapes. ",
                       GP_SHARE(row->pooled_share));
     }
     if (row->note && row->basis)
@@ -220,12 +229,13 @@ void gp_view_bounds(const struct gp_report *report)
                       GP_SHARE(gp_ratio(analysis->steady->bound_ns[bound % GP_BOUND_COUNT],
                                         analysis->steady->kernel_ns)));
     if (shares)
-        gp_screen_paragraph(&report->screen, "  ", "Of steady kernel time: %s.", shares);
+        gp_screen_paragraph(&report->screen, "  ", "Share of kernel time in the steady state: %s.",
+                            shares);
     free(shares);
     GP_EACH_SHOWN (row, analysis->kernels, report) {
         print_name(report, *row, (*row)->share,
                    (struct gp_tally){(*row)->own_ns, (*row)->durations.count});
-        char *verdict = verdict_of(*row);
+        char *verdict = verdict_of(*row, true);
         gp_screen_paragraph(&report->screen, INDENT, "%s", verdict);
         free(verdict);
         print_evidence(&report->screen, *row);
@@ -272,8 +282,8 @@ void gp_view_kernels(const struct gp_report *report)
 
 void gp_view_occupancy(const struct gp_report *report)
 {
-    struct gp_table table = {
-        "Theory|Achieved|<Limiter|Waves|Tail|?Grid|?Block|?Registers|?Shared|?~Trouble|~Kernel"};
+    struct gp_table table = {"Theoretical|Achieved|<Limiter|Waves|Tail|?Grid|?Block|?Registers|?"
+                             "Shared|?~Problem|~Kernel"};
     GP_EACH_SHOWN (each, report->analysis->kernels, report) {
         const struct gp_kernel_row *row = *each;
         char *trouble = NULL;

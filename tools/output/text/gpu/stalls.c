@@ -70,7 +70,7 @@ static void add_figure(char **text, const char *before, double value, int digits
 static void print_traffic(const struct gp_screen *screen, const struct gp_kernel_traffic *traffic)
 {
     char *text = NULL;
-    add_figure(&text, "", traffic->sectors_per_request, 1, " sectors a request");
+    add_figure(&text, "", traffic->sectors_per_request, 1, " sectors per request");
     add_figure(&text, "at most ", traffic->bytes_per_sector, 0, " of a sector's 32 bytes used");
     add_figure(&text, "bank conflicts ", 100 * traffic->conflict_share, 0,
                "% of shared memory's work");
@@ -119,7 +119,7 @@ static void print_inside(const struct gp_report *report, const struct gp_kernel_
     if (group->stall_note && group->stall_note != said)
         gp_screen_paragraph(screen, INDENT, "%s", group->stall_note);
     if (group->ncu_command) {
-        gp_screen_paragraph(screen, INDENT, "For the rest, profile just this kernel:");
+        gp_screen_paragraph(screen, INDENT, "For more detail, run Nsight Compute on this kernel:");
         print_command(screen, group->ncu_command);
     }
 }

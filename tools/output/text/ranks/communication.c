@@ -14,22 +14,22 @@ void gp_print_communication(const struct gp_report *report)
         hidden_ns += (*row)->kernel_ns ? (*row)->hidden * (double)(*row)->kernel_ns : 0;
     if (!all->kernel_ns)
         return;
-    char *text = gp_format("Kernels hide %s of the communication.",
+    char *text = gp_format("Computation overlaps with %s of the communication time.",
                            GP_SHARE(hidden_ns / (double)all->kernel_ns));
     if (all->matched_ns)
-        gp_append(&text, " %s%s of it is waiting for the last rank",
+        gp_append(&text, " %s%s of communication time is spent waiting for the last rank",
                   all->matched_ns < all->kernel_ns / 10 * 9 || analysis->job->missing_count
                       ? "At least "
                       : "",
                   GP_SHARE(gp_ratio(all->waiting_ns, all->kernel_ns)));
     if (job->straggler)
         gp_append(&text, ", mostly for %s%s", gp_gpu_words(analysis, job->straggler).text,
-                  gp_waiting_is_partial(analysis) ? " in the part that is matched" : "");
-    gp_append(
-        &text,
-        all->matched_ns
-            ? "."
-            : " How much is waiting is not known without the same collectives from other ranks.");
+                  gp_waiting_is_partial(analysis)
+                      ? " (in the collectives that are matched across ranks)"
+                      : "");
+    gp_append(&text, all->matched_ns ? "."
+                                     : " The time spent waiting for other ranks is unknown without "
+                                       "their records of the same collectives.");
     if (gp_ratio(all->bubble_ns, GP_OBSERVED(&analysis->steady->split)) >= 0.01)
         gp_append(&text, " Pipeline bubbles take %s of the time.",
                   GP_SHARE(gp_ratio(all->bubble_ns, GP_OBSERVED(&analysis->steady->split))));
@@ -69,8 +69,8 @@ static void print_devices(const struct gp_report *report, gp_device_rows devices
     const struct gp_analysis *analysis = report->analysis;
     struct gp_table table = {
         analysis->communication->steady.bubble_ns
-            ? "<Device|Total|Exposed|Moving data|Waiting|Waited for|Bubble|?Clock offset"
-            : "<Device|Total|Exposed|Moving data|Waiting|Waited for|?Clock offset"};
+            ? "<Device|Total|Exposed|Moving data|Waiting|Caused waiting|Bubble|?Clock offset"
+            : "<Device|Total|Exposed|Moving data|Waiting|Caused waiting|?Clock offset"};
     if (devices.count > report->top)
         GP_SORT(devices, by_blame);
     GP_EACH_SHOWN (device, devices, report)
@@ -125,12 +125,12 @@ static void print_collectives(const struct gp_report *report)
 {
     gp_collective_rows rows = report->analysis->communication->collectives;
     struct gp_table table = {"<Operation|~Ranks|Size|Count|?Total|Moving|Waiting|?algbw|busbw|"
-                             "Hidden|Straggler|?<Communicator"};
+                             "Overlap|Straggler|?<Communicator"};
     GP_EACH_SHOWN (row, rows, report)
         put_collective(&table, *row);
     if (rows.count)
         gp_screen_heading(&report->screen,
-                          "Collectives, on the mean member; bandwidths are in GB/s");
+                          "Collectives (times are the mean per rank; bandwidths are in GB/s)");
     gp_table_print(&table, &report->screen);
     if (rows.count)
         gp_print_rest(report, rows.count);

@@ -22,7 +22,8 @@ static void print_balance(const struct gp_report *report)
     }
     if (!table.cells.count)
         return;
-    gp_screen_heading(&report->screen, "Load balance, on own time");
+    gp_screen_heading(&report->screen,
+                      "Load balance, by each region's own time (without its children)");
     gp_table_print(&table, &report->screen);
     gp_print_rest(report, analysis->imbalances.count);
 }
@@ -70,8 +71,8 @@ static void print_ranks(const struct gp_report *report)
         put_rank(&table, analysis, *rank);
     gp_screen_heading(&report->screen, "Ranks%s; work is %s",
                       ranks.count > report->top ? ", furthest from the mean first" : "",
-                      analysis->summary->ranks_work_on_gpus ? "steady time in kernels"
-                                                            : "own time in regions, waits apart");
+                      analysis->summary->ranks_work_on_gpus ? "kernel time in the steady state"
+                                                            : "own time in regions, without waits");
     gp_table_print(&table, &report->screen);
     gp_print_rest(report, ranks.count);
     free(ranks.items);
@@ -84,9 +85,9 @@ void gp_view_ranks(const struct gp_report *report)
         print_balance(report);
     } else {
         gp_screen_heading(&report->screen, "Ranks");
-        gp_screen_paragraph(
-            &report->screen, "  ",
-            "There is one. Name a folder of a job's traces to set its ranks side by side.");
+        gp_screen_paragraph(&report->screen, "  ",
+                            "This trace has one rank. To compare ranks, pass the folder that has "
+                            "all of the job's traces.");
     }
     gp_print_communication_tables(report);
 }

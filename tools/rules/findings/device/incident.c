@@ -16,14 +16,14 @@ static char *advise_on_hang(const struct gp_analysis *analysis, const struct gp_
 {
     if (!gp_communication_of_kernel(kernel->name))
         return gp_format(
-            "Look in it for a loop that cannot end, or for a barrier or flag that some "
-            "thread never reaches. If it is only long, raise GPUPROBE_STALL.");
-    char *text = gp_format("A collective waits for every rank, so the fault is in one that never "
-                           "joined it");
+            "Look in that kernel for a loop that cannot end, or for a barrier or flag that some "
+            "thread never reaches. If it is just a long kernel, raise GPUPROBE_STALL.");
+    char *text = gp_format(
+        "A collective waits for every rank, so the problem is in a rank that never joined it");
     int named = 0;
     GP_EACH (rank, analysis->job->ranks)
         if (!waits_in_collective(analysis, *rank) && named++ < 8)
-            gp_append(&text, "%s %ld", named > 1 ? "," : ". Not waiting in one: rank",
+            gp_append(&text, "%s %ld", named > 1 ? "," : ". Not waiting in a collective: rank",
                       (*rank)->rank);
     gp_append(&text, "%s.", named > 8 ? " and more" : "");
     return text;
@@ -44,9 +44,9 @@ void gp_rule_incident(const struct gp_analysis *analysis, gp_finding_list *findi
         .evidence = gp_format("%s", analysis->verdict->summary),
         .advice =
             hang ? advise_on_hang(analysis, kernel)
-                 : gp_format("The call that returns the error is seldom its cause. Run under "
-                             "compute-sanitizer, or with CUDA_LAUNCH_BLOCKING=1, to tell which "
-                             "of the kernels in flight it was."),
+                 : gp_format(
+                       "The call that returns the error is rarely its cause. To find the faulty "
+                       "kernel, run under compute-sanitizer or with CUDA_LAUNCH_BLOCKING=1."),
         .subject = kernel && (hang || is_alone) ? kernel->name : NULL,
         .site = hang ? kernel->site : incident->site,
         .example = {incident->process, hang ? kernel->earliest_start_ns : incident->time_ns, GP_MS},

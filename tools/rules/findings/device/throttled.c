@@ -35,7 +35,7 @@ void gp_rule_throttled(const struct gp_analysis *analysis, gp_finding_list *find
                                   gp_mean_of(readings->max_sm_mhz),
                                   hot ? "thermal throttling" : "a hardware slowdown",
                                   GP_SHARE(gp_mean_of(hot ? readings->hot : readings->slowed)));
-    finding->advice =
-        gp_format("This is the machine, not the program: have its %s checked, or run on another.",
-                  hot ? "cooling" : "power supply");
+    finding->advice = gp_format(
+        "The cause is the machine, not the program. Have its %s checked, or use another machine.",
+        hot ? "cooling" : "power supply");
 }

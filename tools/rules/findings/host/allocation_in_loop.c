@@ -13,8 +13,9 @@ static void propose_threshold(const struct gp_analysis *analysis, gp_finding_lis
         return;
     finding->basis = GP_INFERRED;
     finding->evidence = gp_format(
-        "Allocations from a pool (%s) take %s each, as when the pool must ask the driver. The GPU "
-        "is idle %s of the time in them, and %s in synchronisations, where a pool releases memory.",
+        "Allocations from a pool (%s) take %s each, so the pool probably asks the driver for "
+        "memory again. The GPU is idle %s of the time during them, and %s during synchronisations, "
+        "where a pool releases memory.",
         gp_rule_rate(analysis, growth->count).text, GP_TIME(gp_ratio(growth->ns, growth->count)),
         GP_SHARE(gp_rule_share(analysis, analysis->costs[GP_IDLE_ALLOCATION].ns)),
         GP_SHARE(gp_rule_share(analysis, analysis->costs[GP_IDLE_SYNC].ns)));
@@ -34,8 +35,8 @@ static char *advise(const struct gp_analysis *analysis)
         pooled |= (*device)->memory.pooled;
     }
     if (caching)
-        return gp_format("The framework's cache keeps missing. Remove any empty_cache() from the "
-                         "loop, or pad inputs to a few sizes%s.",
+        return gp_format("The framework's caching allocator keeps asking CUDA for memory. Remove "
+                         "any empty_cache() from the loop, or pad inputs to a few sizes%s.",
                          maps_pages || pooled
                              ? ""
                              : ", or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True");
@@ -55,8 +56,8 @@ void gp_rule_allocation_in_loop(const struct gp_analysis *analysis, gp_finding_l
     if (!finding)
         return;
     finding->evidence = gp_format(
-        "Allocations and frees (%s) hold the host %s of the time, and the GPU is idle inside them "
-        "%s of it.",
+        "Allocations and frees (%s) block the host %s of the time. They leave the GPU idle %s of "
+        "the time.",
         gp_rule_rate(analysis, calls->count).text, GP_SHARE(gp_rule_share(analysis, calls->ns)),
         GP_SHARE(gp_rule_share(analysis, analysis->costs[GP_IDLE_ALLOCATION].ns)));
     finding->advice = advise(analysis);

@@ -18,9 +18,8 @@ void gp_rule_checkpoint_stall(const struct gp_analysis *analysis, gp_finding_lis
     finding->example = largest->example;
     double copying = gp_part_share(split, GP_PART_COPIES);
     finding->evidence =
-        gp_format("Saving takes %s in all, in %s stop%s of %s. Copying from the GPU is %s of that; "
-                  "the GPU is "
-                  "idle in the rest.",
+        gp_format("Saving takes %s in total, in %s checkpoint%s of %s. Copying from the GPU is %s "
+                  "of that time. The GPU is idle for the rest.",
                   GP_TIME(row->span_ns), GP_NUMBER(row->stretches), row->stretches > 1 ? "s" : "",
                   GP_TIME(gp_ratio(row->span_ns, row->stretches)), GP_SHARE(copying));
     finding->advice =

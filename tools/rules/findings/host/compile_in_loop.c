@@ -17,7 +17,7 @@ static const char *describe_kernel(const struct gp_analysis *analysis, struct gp
     if (!first)
         return "";
     finding->subject = first->short_name;
-    gp_append(&finding->evidence, " The kernel that follows is mostly %.110s", first->short_name);
+    gp_append(&finding->evidence, " The loaded kernel is usually %.110s", first->short_name);
     if (shapes > 1)
         gp_append(&finding->evidence, ", which is launched in %s shapes", GP_NUMBER(shapes));
     gp_append(&finding->evidence, ".");
@@ -30,7 +30,8 @@ static const char *advise(const struct gp_analysis *analysis, const char *kernel
         return "Build and load each module or graph once, before the loop, and keep it.";
     if (gp_text_matches("*@(nvjet_|_xmma_|cutlass_)*", kernel, false))
         return "cuBLAS and cuDNN choose a kernel for each new shape, and load it on first use. "
-               "That ends once every shape has been met. Pad to a few sizes to get there sooner.";
+               "That stops once every shape has been seen. Pad inputs to a few sizes to get there "
+               "sooner.";
     if (strstr(kernel, "cudnn") && strstr(kernel, "sdpa"))
         return "cuDNN builds an attention kernel for each new sequence length. Choose another "
                "backend (torch.backends.cuda.enable_cudnn_sdp(False)), or pad to a few lengths.";
@@ -43,7 +44,7 @@ static const char *advise(const struct gp_analysis *analysis, const char *kernel
                "outside the loop.";
     return "Each new shape can mean a new kernel in torch.compile, JAX, Triton and cuDNN's "
            "attention. Pad to a few sizes (a static KV cache does), mark the size as dynamic, or "
-           "choose a backend that takes any.";
+           "choose a backend that accepts any size.";
 }
 
 void gp_rule_compile_in_loop(const struct gp_analysis *analysis, gp_finding_list *findings)
@@ -57,8 +58,8 @@ void gp_rule_compile_in_loop(const struct gp_analysis *analysis, gp_finding_list
         return;
     finding->basis = mostly_host ? GP_INFERRED : GP_MEASURED;
     finding->evidence =
-        gp_format("The GPU is idle %s of the time while code for it is loaded (%s), or in the "
-                  "host's work just before, which probably compiles that code.",
+        gp_format("The GPU is idle %s of the time during kernel loads (%s) and the host work just "
+                  "before them, which is probably compilation.",
                   GP_SHARE(gp_rule_share(analysis, ns)),
                   gp_rule_rate(analysis, analysis->costs[GP_COST_COMPILING].count).text);
     finding->advice = gp_format("%s", advise(analysis, describe_kernel(analysis, finding)));

@@ -12,7 +12,7 @@ void gp_rule_host_blocked(const struct gp_analysis *analysis, gp_finding_list *f
         [GP_WAIT_CHANNEL] = "It waits for another process or for the network. Do not wait for the "
                             "answer in the thread that feeds the GPU.",
         [GP_WAIT_THREAD] = "It waits for another thread, at a lock, a queue or a future. Shorten "
-                           "what that thread does meanwhile, or do not wait for it there.",
+                           "what that thread does meanwhile, or wait for it later.",
         [GP_WAIT_SLEEP] =
             "The program sleeps there. Remove the sleep, or wait on the event itself.",
         [GP_WAIT_WRITE] = "Write logs and checkpoints from another thread, or less often."};
@@ -30,10 +30,11 @@ void gp_rule_host_blocked(const struct gp_analysis *analysis, gp_finding_list *f
                   strcmp(call, "other call") ? call : "a system call that is not named");
     finding->advice = gp_format("%s", advice[wait]);
     if (wait == GP_WAIT_THREAD && analysis->costs[GP_COST_WAIT_THEN_UPLOAD].ns > waits->ns / 2)
-        gp_append(&finding->advice,
-                  " An upload follows, so that thread may be the one that makes the input.");
+        gp_append(
+            &finding->advice,
+            " A copy to the GPU follows, so that thread may be the one that makes the input.");
     gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_BLOCKED, {0.5, 0.95, 1}});
     gp_rule_locate(analysis, finding, GP_COST_OTHER_WAIT, GP_OF_A_LINE);
     if (finding->site)
-        gp_append(&finding->evidence, " The call site is the first CUDA call after the wait.");
+        gp_append(&finding->evidence, " The location shown is the first CUDA call after the wait.");
 }

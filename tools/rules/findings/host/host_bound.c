@@ -10,8 +10,8 @@ static void advise_on_wait(const struct gp_analysis *analysis, struct gp_finding
     if (gp_rule_share(analysis, wait->ns) >= GP_WORTHWHILE)
         gp_append(&finding->advice,
                   " The host also waits for the GPU %s of the time%s%s. Without that "
-                  "synchronisation, as much of the work could overlap the GPU's.",
-                  GP_SHARE(gp_rule_share(analysis, wait->ns)), line ? ", first at " : "",
+                  "synchronisation, the host could work during that time.",
+                  GP_SHARE(gp_rule_share(analysis, wait->ns)), line ? ", most of all at " : "",
                   line ? line->text : "");
 }
 
@@ -23,7 +23,7 @@ static void name_sampled_function(const struct gp_analysis *analysis, struct gp_
     const struct gp_host_row *top = rows->count ? rows->items[0] : NULL;
     if (top && top->samples >= FEWEST_SAMPLES && top->idle_ns > ns / 2)
         gp_append(&finding->evidence,
-                  " Samples put %s of the idle time in %s (%s); --view host has the rest.",
+                  " Stack samples put %s of the idle time in %s (%s). See --view host.",
                   GP_SHARE(top->share), top->function, basename(top->file));
 }
 
@@ -42,20 +42,20 @@ static bool propose_for_downloads(const struct gp_analysis *analysis, gp_finding
     if (!finding)
         return false;
     finding->next = NULL;
-    finding->evidence = gp_format(
-        "The GPU is idle %s of the time while the host runs code straight after a large download.",
-        GP_SHARE(gp_rule_share(analysis, work)));
+    finding->evidence = gp_format("The GPU is idle %s of the time while the host runs code right "
+                                  "after a large copy from the GPU.",
+                                  GP_SHARE(gp_rule_share(analysis, work)));
     if (gp_rule_share(analysis, copies) >= 0.01)
-        gp_append(&finding->evidence, " Downloads to pageable memory take %s more.",
+        gp_append(&finding->evidence, " Those copies, to pageable memory, take another %s.",
                   GP_SHARE(gp_rule_share(analysis, copies)));
     finding->site = costs[GP_COST_PAGEABLE_DOWNLOAD].lines[0].site;
     finding->site = finding->site ? finding->site : costs[GP_COST_WORK_ON_DOWNLOAD].lines[0].site;
     finding->example = costs[GP_COST_WORK_ON_DOWNLOAD].example;
     name_sampled_function(analysis, finding, ns);
-    finding->advice = gp_format(
-        "Do that work on the GPU, and download only its result%s. If it has to run on the host, as "
-        "writing a file does, hand it to another thread.",
-        gp_rule_is_python(analysis) ? ": look for .get(), .cpu() and .numpy()" : "");
+    finding->advice =
+        gp_format("Do that work on the GPU, and copy back only the result%s. If it has to run on "
+                  "the host, as writing a file does, hand it to another thread.",
+                  gp_rule_is_python(analysis) ? ": look for .get(), .cpu() and .numpy()" : "");
     gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_HOST_WORK, {0.7, 0.98, 1}});
     if (copies > costs[GP_COST_PAGEABLE].ns / 2)
         gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_COPIES, {0.7, 0.98, 1}});
@@ -68,8 +68,8 @@ void gp_rule_host_bound(const struct gp_analysis *analysis, gp_finding_list *fin
     uint64_t ns = gp_idle_causes_of(analysis).ns[GP_CAUSE_HOST];
     if (propose_for_downloads(analysis, findings, ns))
         return;
-    struct gp_finding *finding =
-        gp_rule_propose(analysis, findings, "host-bound", "Host-bound", GP_IDLE_HOST, ns);
+    struct gp_finding *finding = gp_rule_propose(
+        analysis, findings, "host-bound", "CPU code keeps the GPU waiting", GP_IDLE_HOST, ns);
     if (!finding)
         return;
     gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_HOST_WORK, {0.5, 0.98, 1}});
@@ -79,33 +79,33 @@ void gp_rule_host_bound(const struct gp_analysis *analysis, gp_finding_list *fin
     finding->evidence = gp_format(
         "The GPU is idle %s of the time while the host %s.", GP_SHARE(gp_rule_share(analysis, ns)),
         analysis->threads_were_sampled
-            ? "runs code of its own"
-            : "makes no CUDA call; whether it computes or waits was not sampled");
+            ? "runs code outside CUDA"
+            : "makes no CUDA call. The trace does not show whether the host computes or waits");
     gp_rule_locate(analysis, finding, before_loads ? GP_COST_COMPILING : GP_COST_HOST_WORK,
                    GP_OF_A_LINE);
     if (finding->site)
         gp_append(&finding->evidence,
-                  " The call site is the first CUDA call after the host's work.");
+                  " The location shown is the first CUDA call after that code.");
     name_sampled_function(analysis, finding, ns);
     if (before_loads) {
-        finding->advice = gp_format(
-            "Most of it ends in a load of GPU code, so it probably compiles a kernel on first use. "
-            "That does not repeat here. Warm up first, or keep the compiler's cache between runs.");
+        finding->advice = gp_format("A kernel load follows most of that work, so it is probably "
+                                    "compilation on first use. It does not repeat in this run. "
+                                    "Warm up first, or keep the compiler's cache between runs.");
         return;
     }
     if (costs[GP_COST_HOST_WORK].library_ns > ns / 2) {
         finding->advice = gp_format(
-            "It is in no line of yours. In a backward pass, look for hooks, custom autograd "
+            "That work is not in your code. In a backward pass, look for hooks, custom autograd "
             "functions and operators that run on the CPU. --view idle lists the longest gaps.");
         return;
     }
     if (costs[GP_COST_WORK_THEN_UPLOAD].ns > ns / 2)
         finding->advice = gp_format(
-            "Most of it ends in an upload, so it probably prepares input. Do that ahead of time, "
-            "in other %s, or on the GPU.",
+            "A copy to the GPU follows most of that work, so it probably prepares input. Do that "
+            "ahead of time, in other %s, or on the GPU.",
             gp_rule_is_python(analysis) ? "processes (a DataLoader's num_workers)" : "threads");
     else
         finding->advice = gp_format("Move that work to the GPU or to other threads or processes, "
-                                    "or do it while the GPU is busy with the step before.");
+                                    "or do it while the GPU is busy with the previous step.");
     advise_on_wait(analysis, finding);
 }

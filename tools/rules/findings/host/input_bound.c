@@ -8,11 +8,10 @@ static const char *advise(const struct gp_analysis *analysis, const char *name,
 {
     bool waits_for_workers = wait == GP_WAIT_CHANNEL || wait == GP_WAIT_THREAD;
     if (!gp_rule_is_python(analysis))
-        return waits_for_workers
-                   ? "Whatever makes the input is too slow. Run more of it in parallel."
-                   : "Read and prepare input ahead of the GPU, on other threads.";
+        return waits_for_workers ? "The input is produced too slowly. Run more of it in parallel."
+                                 : "Read and prepare input ahead of the GPU, on other threads.";
     if (strstr(name, "MultiProcessing") || (waits_for_workers && !strstr(name, "SingleProcess")))
-        return "Whatever makes the batches is too slow. If that is a DataLoader, give it more "
+        return "Batches are produced too slowly. If they come from a DataLoader, give it more "
                "workers, make each item cheaper, or cache decoded data on a local disk.";
     return "Load and prepare batches ahead of the GPU, in other processes (a DataLoader's "
            "num_workers), or cache decoded data on a local disk.";
@@ -37,10 +36,10 @@ static bool waits_rarely(const struct gp_analysis *analysis)
 static void describe_samples(const struct gp_analysis *analysis, struct gp_finding *finding)
 {
     finding->title = "Input is prepared between the steps";
-    finding->evidence = gp_format(
-        "The GPU is idle %s of the time while the thread that feeds it prepares data, going by "
-        "samples of its stack. --view host lists the functions.",
-        GP_SHARE(gp_rule_share(analysis, analysis->costs[GP_COST_INPUT].ns)));
+    finding->evidence =
+        gp_format("The GPU is idle %s of the time while the thread that feeds it prepares data, "
+                  "according to stack samples. --view host lists the functions.",
+                  GP_SHARE(gp_rule_share(analysis, analysis->costs[GP_COST_INPUT].ns)));
     finding->advice = gp_format(
         "Prepare batches ahead of the GPU, in other processes: DataLoader(num_workers=8, "
         "persistent_workers=True, pin_memory=True). Or prepare the data once, and cache it.");
@@ -77,7 +76,7 @@ void gp_rule_input_bound(const struct gp_analysis *analysis, gp_finding_list *fi
     } else {
         finding->basis = GP_INFERRED;
         gp_append(&finding->evidence,
-                  "blocked%s%s. An upload follows, so it probably waits for data.",
+                  "blocked%s%s. A copy to the GPU follows, so it probably waits for data.",
                   blocked ? ", mostly in " : "", call);
     }
     finding->advice = gp_format("%s", advise(analysis, name, gp_wait_of(call)));
@@ -85,12 +84,12 @@ void gp_rule_input_bound(const struct gp_analysis *analysis, gp_finding_list *fi
         gp_append(&finding->evidence, " Few steps wait, for up to %s each.",
                   GP_TIME(input->example.within_ns));
         free(finding->advice);
-        finding->advice = gp_format(
-            "If those begin an epoch, more workers will not help. Pass persistent_workers=True to "
-            "the DataLoader, and use longer epochs or a sampler that does not end. Otherwise raise "
-            "prefetch_factor.");
+        finding->advice =
+            gp_format("If those steps begin an epoch, more workers will not help. Pass "
+                      "persistent_workers=True to the DataLoader, and use longer epochs or a "
+                      "sampler that does not end. Otherwise raise prefetch_factor.");
     }
     gp_rule_locate(analysis, finding, GP_COST_INPUT, GP_OF_A_LINE);
     if (finding->site)
-        gp_append(&finding->evidence, " The call site is the first CUDA call after the wait.");
+        gp_append(&finding->evidence, " The location shown is the first CUDA call after the wait.");
 }

@@ -17,7 +17,7 @@ void gp_rule_launch_bound(const struct gp_analysis *analysis, gp_finding_list *f
     if (is_the_optimizers(analysis, ns))
         return;
     struct gp_finding *finding = gp_rule_propose(
-        analysis, findings, "launch-bound", "Launch-bound",
+        analysis, findings, "launch-bound", "The CPU launches kernels too slowly",
         dispatch > analysis->steady->split.parts[GP_IDLE_LAUNCH] ? GP_IDLE_HOST : GP_IDLE_LAUNCH,
         ns);
     if (!finding)
@@ -27,7 +27,8 @@ void gp_rule_launch_bound(const struct gp_analysis *analysis, gp_finding_list *f
         GP_SHARE(gp_rule_share(analysis, gaps->ns)), GP_TIME(gp_ratio(gaps->ns, gaps->count)),
         gp_rule_rate(analysis, gaps->count).text);
     if (gp_rule_share(analysis, dispatch) >= 0.01)
-        gp_append(&finding->evidence, " The framework's code between those launches takes %s more.",
+        gp_append(&finding->evidence,
+                  " It waits another %s for the framework's code between those launches.",
                   GP_SHARE(gp_rule_share(analysis, dispatch)));
     finding->advice = gp_format("%s", gp_rule_graph_advice(analysis));
     /* Compiling a model leaves the code round it as it is, such as sampling or an optimizer. */

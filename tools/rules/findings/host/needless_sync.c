@@ -7,7 +7,7 @@ void gp_rule_needless_sync(const struct gp_analysis *analysis, gp_finding_list *
     struct gp_idle_causes causes = gp_idle_causes_of(analysis);
     const struct gp_cost_total *waits = &analysis->costs[GP_COST_SYNC_WAIT];
     struct gp_finding *finding =
-        gp_rule_propose(analysis, findings, "needless-sync", "Synchronisation drains the GPU",
+        gp_rule_propose(analysis, findings, "needless-sync", "Synchronisation leaves the GPU idle",
                         GP_IDLE_SYNC, causes.ns[GP_CAUSE_SYNC]);
     if (!finding)
         return;
@@ -22,13 +22,14 @@ void gp_rule_needless_sync(const struct gp_analysis *analysis, gp_finding_list *
     finding->advice =
         gp_format("Unless the host needs the result there, %s",
                   gp_rule_is_python(analysis)
-                      ? "keep it on the GPU and read it every so many steps: .item(), .cpu(), "
-                        "print(), an `if` on a tensor and synchronize() all wait."
-                      : "drop the wait, order streams with events, and read results with an "
+                      ? "keep it on the GPU and read it only every N steps. These all wait for the "
+                        "GPU: .item(), .cpu(), print(), `if` on a tensor, and synchronize()."
+                      : "remove the wait, order streams with events, and read results with an "
                         "asynchronous copy to pinned memory.");
     const struct gp_call_site *work = analysis->costs[GP_COST_HOST_WORK].lines[0].site;
     if (gp_rule_share(analysis, causes.launch_after_sync) >= GP_WORTHWHILE)
-        gp_append(&finding->advice, " If it does need it, launches are %s of the time. %s",
+        gp_append(&finding->advice,
+                  " If the wait must stay, reduce launch overhead (%s of the time). %s",
                   GP_SHARE(gp_rule_share(analysis, causes.launch_after_sync)),
                   gp_rule_graph_advice(analysis));
     if (gp_rule_share(analysis, causes.host_after_sync) >= GP_WORTHWHILE)

@@ -29,7 +29,7 @@ static char *advise_padding(const struct gp_analysis *analysis, const struct gp_
     size_t count = 0;
     const struct gp_operator_row *row = gp_operator_of(analysis, kernel);
     struct gp_operator_tensors inputs;
-    char *text = gp_format("Pad the sizes of those matrices to a multiple of %s, or better of 64",
+    char *text = gp_format("Pad the sizes of those matrices to a multiple of %s, or ideally of 64",
                            GP_NUMBER(multiple));
     if (!row || kernel->group->family != GP_FAMILY_MATRIX_PRODUCT ||
         !gp_operator_tensors_read(&inputs, row->input_shapes, row->types))
@@ -56,15 +56,15 @@ static void propose_for_sizes(const struct gp_analysis *analysis, gp_finding_lis
 {
     struct gp_finding *finding =
         gp_kernel_set_propose(analysis, findings, "awkward-shapes",
-                              "Matrix sizes miss the fast tensor-core kernels", set);
+                              "Matrix sizes are not aligned for the fast tensor-core kernels", set);
     if (!finding)
         return;
     GP_EACH (row, analysis->steady_kernels)
         if (is_held_back(*row))
             gp_expect_of_kernel(finding, *row, BY_PADDING, slack_of(*row));
-    finding->evidence =
-        gp_format("Kernels for rows that are not aligned to 16 bytes take %s of kernel time",
-                  GP_SHARE(gp_ratio(set->ns, analysis->steady->kernel_ns)));
+    finding->evidence = gp_format(
+        "Slower kernels, for rows that are not aligned to 16 bytes, take %s of kernel time",
+        GP_SHARE(gp_ratio(set->ns, analysis->steady->kernel_ns)));
     if (!isnan(gp_mean_of(set->tensor)))
         gp_append(&finding->evidence, ", with the tensor cores at %s of peak",
                   GP_SHARE(gp_mean_of(set->tensor)));
@@ -81,8 +81,8 @@ static void propose_for_layout(const struct gp_analysis *analysis, gp_finding_li
     if (!finding)
         return;
     gp_expect_of_fusing(analysis, finding, GP_TRAIT_LAYOUT, set->ns, 1);
-    finding->evidence = gp_format("The tensor cores need the channels last. cuDNN's conversions "
-                                  "between NCHW and NHWC take %s of kernel time.",
+    finding->evidence = gp_format("The tensor cores need the channels-last layout. cuDNN's "
+                                  "conversions between NCHW and NHWC take %s of kernel time.",
                                   GP_SHARE(gp_ratio(set->ns, analysis->steady->kernel_ns)));
     finding->advice = gp_format("Keep the tensors in NHWC%s.",
                                 gp_rule_is_python(analysis)

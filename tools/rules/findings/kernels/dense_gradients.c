@@ -35,7 +35,7 @@ void gp_rule_dense_gradients(const struct gp_analysis *analysis, gp_finding_list
         return;
     struct gp_finding *finding =
         gp_kernel_set_propose(analysis, findings, "wasted-memory-traffic",
-                              "Embedding tables are probably updated whole in each step", &set);
+                              "Each step probably updates whole embedding tables", &set);
     if (!finding)
         return;
     finding->evidence = gp_format(

@@ -84,9 +84,10 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_finding_list
         return;
 
     const struct gp_kernel_row *row = top.largest;
-    struct gp_finding *finding = gp_rule_propose(analysis, findings, "dominant-kernel",
-                                                 "One kernel dominates, far under its ceiling",
-                                                 GP_PART_COMPUTE, (uint64_t)top.slack_ns);
+    struct gp_finding *finding =
+        gp_rule_propose(analysis, findings, "dominant-kernel",
+                        "One kernel dominates, and runs far below the GPU's peak", GP_PART_COMPUTE,
+                        (uint64_t)top.slack_ns);
     if (!finding)
         return;
     finding->subject = row->short_name;
@@ -97,7 +98,8 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_finding_list
     finding->evidence = gp_format("%s takes %s of the time", row->short_name,
                                   GP_SHARE(gp_rule_share(analysis, top.ns)));
     if (row->basis == GP_MEASURED)
-        gp_append(&finding->evidence, ", at %s of the SMs' peak and %s of memory's.",
+        gp_append(&finding->evidence,
+                  ". It reaches %s of peak compute throughput and %s of peak memory throughput.",
                   GP_SHARE(row->sm_throughput), GP_SHARE(row->memory_throughput));
     else
         gp_append(&finding->evidence, ", and seems bound by latency: %s.", row->clue);

@@ -72,19 +72,19 @@ void gp_rule_needless_recomputation(const struct gp_analysis *analysis, gp_findi
     struct gp_finding *finding =
         memory && gp_ratio(used, memory->capacity_bytes) <= FULLEST
             ? gp_rule_propose(analysis, findings, "needless-recomputation",
-                              "Activations are recomputed, with memory to spare", GP_PART_COMPUTE,
-                              cost->ns)
+                              "Activations are recomputed, though much memory is free",
+                              GP_PART_COMPUTE, cost->ns)
             : NULL;
     if (!finding)
         return;
     finding->next = NULL;
     finding->site = checkpointing_line(analysis);
     finding->example = cost->example;
-    finding->evidence = gp_format(
-        "The backward pass runs forward modules again, which takes %s of the time (%s). At most %s "
-        "of the card's %s was in use.",
-        GP_SHARE(gp_rule_share(analysis, cost->ns)), gp_rule_rate(analysis, cost->count).text,
-        GP_SIZE(used), GP_SIZE(memory->capacity_bytes));
+    finding->evidence = gp_format("The backward pass runs forward modules again, which takes %s of "
+                                  "the time (%s). At most %s of the GPU's %s was in use.",
+                                  GP_SHARE(gp_rule_share(analysis, cost->ns)),
+                                  gp_rule_rate(analysis, cost->count).text, GP_SIZE(used),
+                                  GP_SIZE(memory->capacity_bytes));
     const struct gp_node *module = recomputed_module(analysis);
     if (module)
         gp_append(&finding->evidence, " The largest recomputed operator is in a %.80s.",

@@ -115,7 +115,8 @@ static void propose_for_fp64(const struct gp_analysis *analysis, gp_finding_list
         gp_append(&finding->evidence, ". The largest has the FP64 unit at %s of peak.",
                   GP_SHARE(unit));
     } else {
-        gp_append(&finding->evidence, ", going by their names. FP32 moves half the bytes.");
+        gp_append(&finding->evidence,
+                  ", according to the kernels' names. FP32 moves half the bytes.");
     }
     gp_kernel_set_name_operator(analysis, finding, set);
     finding->advice = gp_format(
@@ -141,10 +142,10 @@ static void describe_products(const struct gp_analysis *analysis, struct gp_find
         gp_append(&finding->evidence, ", with the tensor cores at %s of peak.",
                   GP_SHARE(gp_mean_of(most->tensor)));
     } else {
-        gp_append(&finding->evidence, ", going by their names.");
+        gp_append(&finding->evidence, ", according to the kernels' names.");
     }
     if (gp_ratio(rest->ns, all) >= GP_WORTHWHILE)
-        gp_append(&finding->evidence, " Those in %s take %s more.", plain ? "TF32" : "FP32",
+        gp_append(&finding->evidence, " Those in %s take another %s.", plain ? "TF32" : "FP32",
                   GP_SHARE(gp_ratio(rest->ns, all)));
 }
 
@@ -157,14 +158,14 @@ static char *advise(const struct gp_analysis *analysis, const struct types *type
                                  "CUBLAS_TF32_TENSOR_OP_MATH, or cublasGemmEx with 16-bit inputs"
                                : "compute in bfloat16 or float16");
     if (gp_time_with(analysis, GP_TRAIT_XLA))
-        return gp_format("If it is accurate enough, cast the weights and inputs of those products "
+        return gp_format("If it is accurate enough, cast the weights and inputs of those layers "
                          "with .astype(jnp.bfloat16).");
     if (gp_time_with(analysis, GP_TRAIT_OF_CUPY) && plain)
         return gp_format("If it is accurate enough, set CUPY_TF32=1, or use float16 arrays.");
     return gp_format(
         "%sIf it is accurate enough, run %s under torch.autocast(\"cuda\", torch.bfloat16).%s",
-        mixed ? "Other products are in 16 bits already, so some layers keep FP32 weights, as "
-                "adapters may. "
+        mixed ? "Other matrix products use 16 bits already, so only some layers (such as adapters) "
+                "have FP32 weights. "
               : "",
         mixed ? "those layers" : "the forward pass and the loss",
         plain ? " A smaller change is TF32: torch.set_float32_matmul_precision(\"high\")." : "");

@@ -29,9 +29,9 @@ void gp_rule_small_kernels(const struct gp_analysis *analysis, gp_finding_list *
 {
     struct gp_cost_total unused = analysis->costs[GP_COST_SMALL_GRIDS];
     unused.ns = GP_MIN(unused.ns, time_in_small_grids(analysis));
-    struct gp_finding *finding =
-        gp_rule_propose(analysis, findings, "small-kernels", "Small kernels in line on one stream",
-                        GP_PART_COMPUTE, unused.ns);
+    struct gp_finding *finding = gp_rule_propose(analysis, findings, "small-kernels",
+                                                 "Small kernels run one at a time on one stream",
+                                                 GP_PART_COMPUTE, unused.ns);
     if (!finding)
         return;
     finding->basis = GP_COMPUTED;
@@ -39,12 +39,12 @@ void gp_rule_small_kernels(const struct gp_analysis *analysis, gp_finding_list *
     GP_EACH (row, analysis->kernels)
         if (!finding->next && (*row)->occupancy.flags & GP_FEW_BLOCKS)
             finding->next = gp_rule_ceiling(*row);
-    finding->evidence = gp_format("Kernels with blocks for half the SMs or fewer run alone, each "
-                                  "behind another (%s), and leave %s of the SMs' time unused.",
+    finding->evidence = gp_format("Kernels that fill at most half of the SMs run one after another "
+                                  "(%s). They leave %s of SM time unused.",
                                   gp_rule_rate(analysis, unused.count).text,
                                   GP_SHARE(gp_rule_share(analysis, unused.ns)));
-    finding->advice = gp_format("If they do not depend on one another, which a trace cannot show, "
-                                "launch them on several streams or as one batched kernel.");
+    finding->advice = gp_format("If they are independent, launch them on several streams or as one "
+                                "batched kernel. A trace cannot show whether they are.");
     expect_side_by_side(analysis, finding);
     gp_rule_locate(analysis, finding, GP_COST_SMALL_GRIDS, GP_OF_THE_STEP);
 }

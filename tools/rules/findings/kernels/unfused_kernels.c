@@ -71,11 +71,11 @@ static void describe_chains(const struct gp_analysis *analysis, struct gp_findin
         finding->subject = finding->subject ? finding->subject : (*group)->short_name;
         casts += (*group)->family == GP_FAMILY_CAST_OR_COPY ? (*group)->steady_ns : 0;
     }
-    finding->evidence = gp_format(
-        "Simple operators, such as elementwise ones, take %s of kernel time. They follow one "
-        "another with a kernel each (%s), so their results go through memory.",
-        GP_SHARE(gp_ratio(gp_time_with(analysis, GP_TRAIT_EAGER), all)),
-        gp_rule_rate(analysis, analysis->costs[GP_COST_UNFUSED].count).text);
+    finding->evidence =
+        gp_format("Simple operators, such as elementwise ones, take %s of kernel time. Each runs "
+                  "as its own kernel (%s), so every intermediate result goes through GPU memory.",
+                  GP_SHARE(gp_ratio(gp_time_with(analysis, GP_TRAIT_EAGER), all)),
+                  gp_rule_rate(analysis, analysis->costs[GP_COST_UNFUSED].count).text);
     if (gp_ratio(casts, all) >= GP_WORTHWHILE)
         gp_append(&finding->evidence, " Casts and copies alone take %s.",
                   GP_SHARE(gp_ratio(casts, all)));
@@ -100,8 +100,7 @@ static void advise(const struct gp_analysis *analysis, struct gp_finding *findin
     if (loss >= WORTH_NAMING)
         gp_append(
             &finding->advice,
-            " Compiling only the log-softmax of the loss, and the casts round it, gains up to "
-            "%s.",
+            " Compiling only the log-softmax of the loss, and the casts around it, gains up to %s.",
             GP_SHARE(loss));
     if (attention >= WORTH_NAMING)
         gp_append(&finding->advice,
@@ -123,7 +122,8 @@ void gp_rule_unfused_kernels(const struct gp_analysis *analysis, gp_finding_list
     if (!finding)
         return;
     describe_chains(analysis, finding);
-    gp_name_modules_with(analysis, finding, GP_TRAIT_EAGER, " The time of those operators is in");
+    gp_name_modules_with(analysis, finding, GP_TRAIT_EAGER,
+                         " By module, those operators are mostly in");
     advise(analysis, finding, compiles);
     gp_expect_of_fusing(analysis, finding, GP_TRAIT_EAGER, ns, BY_COMPILING);
     gp_rule_locate(analysis, finding, GP_COST_UNFUSED, GP_OF_THE_STEP);

@@ -17,13 +17,13 @@ void gp_rule_unfused_optimizer(const struct gp_analysis *analysis, gp_finding_li
     finding->next = NULL;
     bool by_tensor = gp_time_with(analysis, GP_TRAIT_EAGER | GP_TRAIT_UPDATE) >
                      gp_time_with(analysis, GP_TRAIT_FOREACH | GP_TRAIT_UPDATE);
-    finding->evidence =
-        gp_format("Going by their names, the optimizer launches kernels for each operator%s (%s). "
-                  "A fused one moves as little as a third of the bytes.",
-                  by_tensor ? " and each tensor" : "",
-                  gp_rule_rate(analysis, costs[GP_COST_OPTIMIZER].count).text);
+    finding->evidence = gp_format(
+        "According to the kernels' names, the optimizer launches separate kernels for each "
+        "operator%s (%s). A fused optimizer moves as little as a third of the bytes.",
+        by_tensor ? " and each tensor" : "",
+        gp_rule_rate(analysis, costs[GP_COST_OPTIMIZER].count).text);
     if (gp_rule_share(analysis, gaps) >= 0.01)
-        gp_append(&finding->evidence, " The GPU is idle between them %s of the time.",
+        gp_append(&finding->evidence, " The GPU is idle between those kernels %s of the time.",
                   GP_SHARE(gp_rule_share(analysis, gaps)));
     finding->advice = gp_format(
         "Pass fused=True to the optimizer, as in torch.optim.AdamW(parameters, fused=True). Adam "

@@ -40,9 +40,9 @@ static void infer(const struct gp_analysis *analysis, gp_finding_list *findings)
     finding->example = top->example;
     finding->next = NULL;
     finding->evidence =
-        gp_format("%s takes %s of the time, with %s at %s of peak but DRAM at %s and issue at %s. "
-                  "Uncoalesced or strided access looks like that. So does rereading data that fits "
-                  "in the cache; the bytes used of each sector were not measured.",
+        gp_format("%s takes %s of the time, with %s at %s of peak but DRAM at %s and instruction "
+                  "issue at %s. That suggests uncoalesced or strided access. Rereading data that "
+                  "fits in the cache looks the same, and this run did not measure which it is.",
                   top->short_name, GP_SHARE(gp_rule_share(analysis, ns)), top->memory_unit,
                   GP_SHARE(top->memory_throughput), GP_SHARE(top->metrics.of[GP_METRIC_dram]),
                   GP_SHARE(top->metrics.of[GP_METRIC_issue]));

@@ -31,19 +31,19 @@ static const struct {
     const char *where, *cure, *sign, *other_cure;
 } advice[HOLDINGS] = {
     [OTHER] = {"", NULL, NULL,
-               "Hold less at once: free what is done with, use smaller types, or share it out over "
-               "more GPUs."},
+               "Free buffers sooner, use smaller data types, or split the data across more GPUs."},
     [WEIGHTS] = {"Most of it is weights and their gradients. ",
                  "Shard them over more GPUs (FSDP). ", "*/@(fsdp|deepspeed)/*",
-                 "Smaller types need less, and frozen weights need no gradients."},
+                 "Smaller data types need less memory, and frozen weights need no gradients."},
     [ACTIVATIONS] = {"Most of it was allocated inside the step, as activations are. ",
                      "Use activation checkpointing. ", "*/utils/checkpoint.py",
-                     "Smaller batches with gradient accumulation need less."},
+                     "Smaller batches with gradient accumulation need less memory."},
     [OPTIMIZER] = {"Most of it was allocated by the optimizer. ", "Shard its state (ZeRO, FSDP). ",
                    "*/@(fsdp|deepspeed)/*",
-                   "An optimizer with less state for each weight needs less."},
+                   "An optimizer with less state for each weight needs less memory."},
     [ATTENTION] = {"Most of it was allocated in attention. ", "Use a fused attention kernel. ",
-                   "*@(flash|fmha|sdpa)*", "Shorter sequences or context parallelism need less."},
+                   "*@(flash|fmha|sdpa)*",
+                   "Shorter sequences or context parallelism need less memory."},
 };
 
 static bool is_counted(const struct gp_memory_use *memory)
@@ -184,8 +184,8 @@ static char *advise(const struct gp_analysis *analysis, const struct gp_memory_u
     if (tensors_of(memory) && !memory->tensor_failed_last && !joins_pieces &&
         gp_ratio(tensors->peak_allocated_bytes, tensors->peak_reserved_bytes) < MOSTLY_IN_USE)
         return gp_format(
-            "Much of it is only PyTorch's cache. That is freed when a tensor would not "
-            "fit, which waits for the GPU. Set "
+            "Much of it is only PyTorch's cache. PyTorch frees the cache when a tensor does not "
+            "fit, and that synchronises the GPU. Set "
             "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True to keep the cache small.");
     enum holding largest = largest_holding(analysis, memory);
     return gp_format(
@@ -222,12 +222,12 @@ static char *describe_tensors(const struct gp_memory_use *memory)
     char *text = NULL, *kinds = gp_tensor_kinds_words(moment);
     if (memory->tensor_failed_last) {
         text = gp_tensor_failure_words(&memory->tensors);
-        gp_append(&text, "%s", memory->fatal ? "" : " The job went on.");
+        gp_append(&text, "%s", memory->fatal ? "" : " The job continued.");
     } else {
         if (memory->failures)
             gp_append(&text, "CUDA refused %s allocation%s, but every tensor fitted in the end. ",
                       GP_NUMBER(memory->failures), memory->failures > 1 ? "s" : "");
-        gp_append(&text, "Tensors took up to %s, and PyTorch reserved up to %s of the card's %s.",
+        gp_append(&text, "Tensors took up to %s, and PyTorch reserved up to %s of the GPU's %s.",
                   GP_SIZE(memory->tensors.peak_allocated_bytes),
                   GP_SIZE(memory->tensors.peak_reserved_bytes), GP_SIZE(memory->capacity_bytes));
     }
@@ -252,28 +252,29 @@ static char *describe(const struct gp_memory_use *memory)
     if (memory->failures) {
         gp_append(&text, "An allocation%s%s failed%s", failure->bytes ? " of " : "",
                   failure->bytes ? GP_SIZE(failure->bytes) : "",
-                  memory->fatal ? "" : ", though the job went on");
+                  memory->fatal ? "" : ", but the job continued");
         if (failure->by_pages)
-            gp_append(&text, ": it asked for single pages, so the card was full");
+            gp_append(&text, ": it asked for single pages, so GPU memory was full");
         else if (failure->shortage == GP_SHORTAGE_FULL)
             gp_append(&text, ": at most %s was left", GP_SIZE(failure->available));
         else if (failure->shortage == GP_SHORTAGE_FRAGMENTED)
-            gp_append(&text, ": about %s was free, but seemingly not in one piece",
+            gp_append(&text, ": about %s was free, but probably fragmented",
                       GP_SIZE(failure->available));
         gp_append(&text, ". ");
     }
-    gp_append(&text, "At its peak the process %s %s of the card's %s",
-              memory->caching_allocator ? "had reserved, through a caching allocator," : "held",
+    gp_append(&text, "At its peak, the process %s %s of the GPU's %s",
+              memory->caching_allocator ? "had reserved (in a caching allocator)" : "held",
               GP_SIZE(memory->peak_bytes), GP_SIZE(memory->capacity_bytes));
     if (memory->device_peak_bytes > memory->peak_bytes + memory->capacity_bytes / 20)
-        gp_append(&text, ", and %s was in use in all", GP_SIZE(memory->device_peak_bytes));
+        gp_append(&text, ", and all processes together used %s",
+                  GP_SIZE(memory->device_peak_bytes));
     if (memory->steady.growth > (int64_t)(memory->capacity_bytes / 100) &&
         memory->growth_bytes_per_step > 0)
-        gp_append(&text, "; it grew by %s a step", GP_SIZE(memory->growth_bytes_per_step));
+        gp_append(&text, "; it grew by %s per step", GP_SIZE(memory->growth_bytes_per_step));
     gp_append(&text, ".");
     if (memory->failures && site_of(memory) != failure->site)
-        gp_append(&text, " The call that failed has no line of yours. The call site is your line "
-                         "that holds the most.");
+        gp_append(&text, " The failed call is not in your code. The location shown is your line "
+                         "that holds the most memory.");
     return text;
 }
 

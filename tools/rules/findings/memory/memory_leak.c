@@ -56,7 +56,7 @@ static char *describe(const struct gp_analysis *analysis, const struct gp_memory
     double steps = (double)leak->gpu->process->phases[analysis->focus].step.count *
                    (GP_GROWTH_PARTS - 1) / GP_GROWTH_PARTS;
     double each = (double)leak->bytes / steps;
-    char *text = gp_format("%s grew by %s in %s, about %s a step, and did not level off.",
+    char *text = gp_format("%s grew by %s in %s, about %s per step, and did not level off.",
                            leak->of_tensors ? "Tensor memory" : "The process's memory",
                            GP_SIZE(leak->bytes), GP_TIME(leak->ns), GP_SIZE(each));
     if (leak->of_tensors)
@@ -65,14 +65,14 @@ static char *describe(const struct gp_analysis *analysis, const struct gp_memory
     if (memory->failures)
         gp_append(&text, " An allocation failed.");
     else if (memory->capacity_bytes > used)
-        gp_append(&text, " At that rate the card is full in about %s more steps.",
+        gp_append(&text, " At that rate, GPU memory will be full in about %s more steps.",
                   GP_NUMBER((uint64_t)((double)(memory->capacity_bytes - used) / each)));
     if (leak->site && !leak->of_tensors)
         gp_append(&text, " %s of the growth was allocated at %s.",
                   GP_SHARE(gp_ratio(leak->site_bytes, leak->bytes)), leak->site->text);
     if (leak->caching_allocator)
-        gp_append(&text, " That is only where the caching allocator had to grow. The tensors that "
-                         "are kept may come from any other line.");
+        gp_append(&text, " That is only where the caching allocator grew. The leaked tensors may "
+                         "come from any line.");
     return text;
 }
 
@@ -81,16 +81,15 @@ static const char *advise(const struct gp_analysis *analysis, const struct gp_me
     if (!gp_rule_is_python(analysis))
         return "Free in each step what it allocates, or allocate once before the loop.";
     if (!leak->of_tensors)
-        return "Look for a list or a running total that keeps a tensor of each step, such as "
-               "outputs "
-               "or losses. Keep .item() or .detach().cpu() of it instead.";
+        return "Look for a list or a running total that keeps a tensor from each step, such as "
+               "outputs or losses. Store its .item() or .detach().cpu() instead.";
     if (leak->site_bytes > leak->bytes / 2)
         return "Something keeps those tensors from each step, such as a list, a running total or a "
-               "hook. Keep .item() or .detach().cpu() of them instead: .detach() alone keeps their "
+               "hook. Store their .item() or .detach().cpu() instead: .detach() alone keeps their "
                "memory.";
-    return "Tensors from many lines pile up, as when a loss or an output is kept with its autograd "
-           "graph. Keep .item() or .detach().cpu() of it instead, or run that code under "
-           "torch.no_grad().";
+    return "Tensors from many lines accumulate. That happens when a loss or an output is kept with "
+           "its autograd graph. Store its .item() or .detach().cpu() instead, or run that code "
+           "under torch.no_grad().";
 }
 
 void gp_rule_memory_leak(const struct gp_analysis *analysis, gp_finding_list *findings)

@@ -14,10 +14,11 @@ static const char *advise(const struct gp_analysis *analysis)
         return "Use pinned memory, which is faster and can overlap kernels: allocate it with "
                "cudaMallocHost, or register it with cudaHostRegister.";
     if (analysis->costs[GP_COST_PAGEABLE_DOWNLOAD].ns > analysis->costs[GP_COST_PAGEABLE].ns / 2)
-        return "Most are downloads. Keep the data on the GPU, or copy it into a pinned tensor that "
-               "you reuse: torch.empty(..., pin_memory=True).copy_(x, non_blocking=True).";
-    return pins ? "Other uploads of the job are pinned already, and these are not. Upload the data "
-                  "once and keep it on the GPU, or call tensor.pin_memory() on it too."
+        return "Most are copies from the GPU. Keep the data on the GPU, or copy it into a pinned "
+               "tensor that you reuse: torch.empty(..., pin_memory=True).copy_(x, "
+               "non_blocking=True).";
+    return pins ? "Other copies to the GPU use pinned memory already, but these do not. Copy the "
+                  "data once and keep it on the GPU, or call tensor.pin_memory() on it too."
                 : "Copy from pinned memory, which is faster and can overlap kernels: "
                   "DataLoader(pin_memory=True) or tensor.pin_memory(), then .to(device, "
                   "non_blocking=True).";
@@ -39,8 +40,8 @@ void gp_rule_pageable_copies(const struct gp_analysis *analysis, gp_finding_list
         }
     }
     finding->evidence =
-        gp_format("Pageable copies take %s of the time with no kernel beside them (%s), at %s/s, "
-                  "and block the host meanwhile.",
+        gp_format("Pageable copies take %s of the time (%s), at %s/s. They block the host, and no "
+                  "kernel overlaps with them.",
                   GP_SHARE(gp_rule_share(analysis, copies.ns)),
                   gp_rule_rate(analysis, copies.count).text, GP_SIZE(1e9 * gp_ratio(bytes, ns)));
     finding->advice = gp_format("%s", advise(analysis));

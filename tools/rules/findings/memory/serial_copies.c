@@ -22,15 +22,17 @@ void gp_rule_serial_copies(const struct gp_analysis *analysis, gp_finding_list *
                         GP_PART_COPIES, GP_MIN(copies.ns, free_kernels));
     if (!finding)
         return;
-    finding->evidence = gp_format(
-        "Copies of pinned memory run alone %s of the time (%s), and kernels run alone %s of it.",
-        GP_SHARE(gp_rule_share(analysis, copies.ns)), gp_rule_rate(analysis, copies.count).text,
-        GP_SHARE(gp_rule_share(analysis, free_kernels)));
+    finding->evidence = gp_format("Copies of pinned memory run alone %s of the time (%s), and "
+                                  "kernels run alone %s of the time.",
+                                  GP_SHARE(gp_rule_share(analysis, copies.ns)),
+                                  gp_rule_rate(analysis, copies.count).text,
+                                  GP_SHARE(gp_rule_share(analysis, free_kernels)));
     finding->advice = gp_format(
         "%s",
         has_copy_stream(analysis)
-            ? "The copies have a stream of their own, but still take turns with the kernels. Start "
-              "each a step ahead, into a second buffer, and wait for it only where it is used."
+            ? "The copies have a stream of their own, but still do not overlap with the kernels. "
+              "Start each copy one step ahead, into a second buffer, and wait for it only where it "
+              "is used."
             : "Copy the next batch on a second stream, into a second buffer, while the kernels "
               "work on this one.");
     gp_rule_expect(finding,

@@ -19,7 +19,7 @@ static const char *const advice[GP_COLLECTIVE_KINDS] = {
 
 #define EXCHANGE_ADVICE                                                                        \
     "Post sends and receives early and on a stream of their own (isend, irecv), so that they " \
-    "run beside computation. Place neighbours on one host, or send less between them."
+    "overlap with computation. Place neighbours on one host, or send less between them."
 
 /* The row with the most exposed time, of the operation that has the most. */
 static const struct gp_collective_row *largest_of(gp_collective_rows rows)
@@ -43,12 +43,11 @@ static char *advise_on_all_reduce(const struct gp_analysis *analysis,
 {
     if (analysis->focus == GP_PREFILL_PHASE || analysis->focus == GP_DECODE_PHASE ||
         analysis->focus == GP_EVAL_PHASE || !strcasestr(name, "nccl"))
-        return gp_format("If they join the parts of a tensor parallel layer, use fewer GPUs for "
-                         "each copy of the model and more copies, or a larger batch. Keep each "
-                         "group on one NVLink domain.");
+        return gp_format("If they are for tensor parallelism, use more model replicas with fewer "
+                         "GPUs each, or a larger batch. Keep each group on one NVLink domain.");
     return gp_format(
-        "%s If they carry gradients, accumulate those over more batches%s. If they join the parts "
-        "of a tensor parallel layer, use a smaller group.",
+        "%s If they carry gradients, accumulate those over more batches%s. If they are for tensor "
+        "parallelism, use a smaller group.",
         row->hidden > 0.5
             ? "Most of their time is overlapped already, so send less."
             : "Overlap them with computation (smaller gradient buckets), or send less.",
@@ -69,7 +68,9 @@ static char *advise(const struct gp_analysis *analysis, const struct gp_collecti
                          "batch with the other.");
     if (row->has_bytes && row->bytes < SMALL_MESSAGE &&
         row->count > 4 * GP_MAX(analysis->steps->times.count / analysis->devices.count, 1))
-        gp_append(&text, " Messages this small cost mostly latency, so join them into fewer.");
+        gp_append(
+            &text,
+            " Messages this small cost mostly latency, so combine them into fewer, larger ones.");
     return text;
 }
 
@@ -96,24 +97,25 @@ void gp_rule_exposed_communication(const struct gp_analysis *analysis, gp_findin
     uint64_t exposed = analysis->steady->split.parts[GP_PART_COMMUNICATION],
              moving = exposed - GP_MIN(exposed, all->exposed_waiting_ns);
     struct gp_finding *finding =
-        row && row->kernel
-            ? gp_rule_propose(analysis, findings, "exposed-communication",
-                              "Communication is not hidden", GP_PART_COMMUNICATION, moving)
-            : NULL;
+        row && row->kernel ? gp_rule_propose(analysis, findings, "exposed-communication",
+                                             "Communication does not overlap with computation",
+                                             GP_PART_COMMUNICATION, moving)
+                           : NULL;
     if (!finding)
         return;
     const struct gp_kernel_row *kernel = gp_kernel_row_of(analysis, row->kernel->id);
     finding->subject = kernel->short_name;
     finding->site = gp_rule_users_line(kernel->site);
     finding->example = kernel->example;
-    finding->evidence = gp_format("Collectives run with no kernel beside them for %s of the time.",
+    finding->evidence = gp_format("For %s of the time, collectives run while no other kernel does.",
                                   GP_SHARE(gp_rule_share(analysis, exposed)));
     if (gp_rule_share(analysis, exposed - moving) >= 0.01)
         gp_append(&finding->evidence, " Without the waiting for late ranks it would be %s.",
                   GP_SHARE(gp_rule_share(analysis, moving)));
     describe(row, &finding->evidence);
     if (all->matched_ns < all->kernel_ns / 2 || analysis->job->missing_count)
-        gp_append(&finding->evidence,
-                  " Some of that may be waiting for ranks whose part in them is not on record.");
+        gp_append(
+            &finding->evidence,
+            " Some of that may be waiting for ranks that have no record of those collectives.");
     finding->advice = advise(analysis, row, kernel->name);
 }

@@ -17,7 +17,7 @@ void gp_rule_load_imbalance(const struct gp_analysis *analysis, gp_finding_list 
     char *path = gp_range_path(analysis->job, region->node);
     *GP_ADD(*findings) = (struct gp_finding){
         "load-imbalance",
-        "One rank has more to do",
+        "One rank has more work than the others",
         .gain_ns = GP_MIN((uint64_t)balance->excess_ns, gp_gain_span(analysis)),
         .has_gain = true,
         .basis = GP_MEASURED,
@@ -25,8 +25,8 @@ void gp_rule_load_imbalance(const struct gp_analysis *analysis, gp_finding_list 
                               balance->slowest_rank->rank, GP_TIME(balance->max_ns), path,
                               GP_TIME(balance->excess_ns), GP_CHANGE(balance->imbalance)),
         .advice =
-            gp_format("Share that region's work out evenly. If it is even already, the rank's "
-                      "node is slow or its cores are shared."),
+            gp_format("Balance that region's work across the ranks. If it is balanced already, "
+                      "check whether that rank's node is slow or its cores are shared."),
         .site = region->site,
         .example = {slowest, slowest->begin / 2 + slowest->end / 2,
                     (uint64_t)gp_distribution_mean(&region->durations)},

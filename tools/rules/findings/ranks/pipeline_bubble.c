@@ -23,16 +23,15 @@ void gp_rule_pipeline_bubble(const struct gp_analysis *analysis, gp_finding_list
     if (!finding)
         return;
     finding->example = most->communication.steady.longest_wait;
-    finding->evidence = gp_format(
-        "GPUs wait in a send or a receive, with no kernel beside it, for %s of the time: from %s "
-        "on %s to %s on %s.",
-        GP_SHARE(gp_rule_share(analysis, all->steady.bubble_ns)),
-        GP_SHARE(
-            gp_ratio(least->communication.steady.bubble_ns, GP_OBSERVED(&least->steady_split_ns))),
-        gp_gpu_words(analysis, least->gpu).text,
-        GP_SHARE(
-            gp_ratio(most->communication.steady.bubble_ns, GP_OBSERVED(&most->steady_split_ns))),
-        gp_gpu_words(analysis, most->gpu).text);
+    finding->evidence = gp_format("GPUs wait in a send or a receive, with no other kernel running, "
+                                  "for %s of the time: from %s on %s to %s on %s.",
+                                  GP_SHARE(gp_rule_share(analysis, all->steady.bubble_ns)),
+                                  GP_SHARE(gp_ratio(least->communication.steady.bubble_ns,
+                                                    GP_OBSERVED(&least->steady_split_ns))),
+                                  gp_gpu_words(analysis, least->gpu).text,
+                                  GP_SHARE(gp_ratio(most->communication.steady.bubble_ns,
+                                                    GP_OBSERVED(&most->steady_split_ns))),
+                                  gp_gpu_words(analysis, most->gpu).text);
     finding->advice = gp_format(
         "With p stages and m microbatches, a stage waits for (p - 1) / (m + p - 1) of a step. Use "
         "more microbatches or fewer stages, or an interleaved or zero-bubble schedule. If these "

@@ -21,8 +21,8 @@ static const struct {
     [GP_LATE_LARGER_BATCH] = {NULL,
                               "Give every rank the same amount of work: balance batches by "
                               "tokens, and not by samples. For experts, balance the routing."},
-    [GP_LATE_MORE_KERNELS] = {NULL, "Share the work out evenly. In a pipeline, move layers from "
-                                    "this stage to the others."},
+    [GP_LATE_MORE_KERNELS] = {NULL, "Balance the work across the ranks. In a pipeline, move layers "
+                                    "from this stage to the others."},
     [GP_LATE_THROTTLED] = {"throttled", "Check that GPU's cooling and its power limit, or take its "
                                         "host out of the job."},
     [GP_LATE_SLOWER_GPU] = {NULL, "Its inputs may be larger than its grids show. If they are not, "
@@ -92,14 +92,14 @@ void gp_rule_straggler(const struct gp_analysis *analysis, gp_finding_list *find
         return;
     gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_STRAGGLERS, {1, 1, 1}});
     finding->example = waiter->communication.steady.longest_wait;
-    finding->evidence =
-        gp_format("%s of the time in collectives is waiting for the last member, not moving data. ",
-                  GP_SHARE(gp_ratio(all->waiting_ns, all->kernel_ns)));
+    finding->evidence = gp_format(
+        "%s of the time in collectives is spent waiting for the last rank, not moving data. ",
+        GP_SHARE(gp_ratio(all->waiting_ns, all->kernel_ns)));
     if (!late) {
-        gp_append(&finding->evidence, "No one GPU is the late one.");
-        finding->advice =
-            gp_format("The late rank changes from step to step: even out the batches (bucket by "
-                      "length), and make the ranks collect garbage and log on the same steps.");
+        gp_append(&finding->evidence, "No single GPU is always late.");
+        finding->advice = gp_format(
+            "The late rank changes from step to step. Balance the batches (bucket by length), and "
+            "make all ranks run garbage collection and logging in the same steps.");
         return;
     }
     gp_append(&finding->evidence, "%s of that is for %s.", GP_SHARE(job->straggler_share),

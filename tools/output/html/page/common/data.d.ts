@@ -21,7 +21,7 @@ interface Statistics {
 interface Finding {
   id: string; title: string; gain_ns: Maybe; gain_share: Maybe; basis: string | null;
   evidence: string; advice: string; next: string | null; site: Site;
-  example: Example | null; phase: string; phase_gain_share: Maybe;
+  example: Example | null; phase: string; phase_gain_share: Maybe; gain_note: string | null;
   predicted_gain_share: Maybe; predicted_gain_low_share: Maybe; predicted_gain_high_share: Maybe;
 }
 

@@ -47,7 +47,7 @@ function cards({ report, extras }) {
   const hottest = hotspot && regions.find(({ path }) => path === hotspot.path);
   return h("div.cards",
     card("Wall time", say.time(summary.wall_ns),
-      devices.length ? `${say.time(steady.span_ns)} of it ${focus}` : "with no GPU work on record"),
+      devices.length ? `${say.time(steady.span_ns)} of it ${focus}` : "with no GPU work recorded"),
     steps && card("Step time", say.time(steps.median_ns),
       `median of ${say.count(steps.count)} · p99 ${say.time(steps.p99_ns)}`),
     prediction && prediction.reliable &&
@@ -71,7 +71,7 @@ function split({ report, extras }) {
     h("div", h("h3", "Where the time went", h("span.hint",
       `${say.time(steady.span_ns)} ${focusWords({ report, extras })}` +
       (extras.gpus < devices.length
-        ? `, in each process, on ${say.counted(extras.gpus, "shared GPU")}`
+        ? ` per process, on ${say.counted(extras.gpus, "shared GPU")}`
         : extras.gpus > 1 ? `, on each of ${say.count(extras.gpus)} GPUs` : "") +
       (unseen ? `; ${say.time(unseen)} more was not observed` : ""))),
     stack(parts), legend(parts)),
@@ -85,7 +85,7 @@ function split({ report, extras }) {
 function slowStep({ slow_step: step, slow_step_differences: rows, processes }) {
   return step && h("div.panel.slow-step", h("h3", "Slow step"), h("p", step.summary),
     table("What differed in the slow step", rows, [
-      numeric("Excess", (row) => row.excess_ns, say.time),
+      numeric("Extra time", (row) => row.excess_ns, say.time),
       numeric("This step", (row) => row.slow_ns, say.time),
       numeric("Normal step", (row) => row.normal_ns, say.time),
       processes.length > 1 && { title: "Process", kind: "text", cell: (row) => say.who(row) },

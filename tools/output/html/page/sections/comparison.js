@@ -14,7 +14,7 @@ const toneOf = (judgement) =>
 /** @param {Diff} diff @param {DiffExtras} extras */
 function outcome({ overall, root_cause: cause, gate, caveats, before, after }, { measure }) {
   const { judgement } = overall;
-  const words = judgement === "noise" ? "No change beyond noise"
+  const words = judgement === "noise" ? "No significant change"
     : judgement === "unknown" ? "Too few repeats to judge" : say.capital(judgement);
   return h("section", { id: "answer", "data-title": "Answer" },
     h("p.context", oneLine(`${before.name}  →  ${after.name}`)),
@@ -26,8 +26,8 @@ function outcome({ overall, root_cause: cause, gate, caveats, before, after }, {
         `${gate.passed ? "passed" : gate.judged ? "failed" : "cannot judge"}. `),
       gate.reason),
     caveats.map((caveat) => h("p.notice", caveat)),
-    panel("The story", null,
-      facts([["Symptom", cause.symptom], ["Evidence", cause.evidence], ["Change", cause.source],
+    panel("What changed", null,
+      facts([["Was", cause.symptom], ["Evidence", cause.evidence], ["Change", cause.source],
         ["Now", cause.now]])));
 }
 
@@ -50,7 +50,7 @@ function sides({ before, after, overall, root_cause: cause }, { parts, measure }
       !side.findings.length && h("p.all-clear", h("b", "No findings.")));
   }
 
-  return section("sides", "Side by side", "The bars are on one scale.", h("div.halves",
+  return section("sides", "Side by side", "The bars share one scale.", h("div.halves",
     column("Before", before, overall.before_ns, cause.gone),
     column("After", after, overall.after_ns, cause.appeared)));
 }
@@ -70,7 +70,7 @@ function changeColumns(rows) {
     },
     numeric("Change", (row) => row.change, say.change),
     {
-      title: "Judged", kind: "text", by: (row) => row.judgement,
+      title: "Result", kind: "text", by: (row) => row.judgement,
       cell: (row) => !row.before_ns ? "new" : !row.after_ns ? "gone"
         : row.judgement === "unknown" ? "too few" : row.judgement,
     },
@@ -108,7 +108,7 @@ function kernels({ kernels: rows, overall }, extras) {
 /** @param {Diff} diff @param {DiffExtras} extras */
 function regions({ regions: rows }, extras) {
   return section("regions", "Regions",
-    `The mean steady instance of each.${cut(rows.length, extras.region_rows)}`,
+    `Mean time per call, in the steady state.${cut(rows.length, extras.region_rows)}`,
     h("div.panel", table("Regions", rows, [
       { title: "Region", kind: "name", by: (row) => row.path, cell: (row) => oneLine(row.path) },
       ...changeColumns(rows),
@@ -138,7 +138,7 @@ function sources({ operators, modules, overall }, extras) {
 
 /** @param {Diff} diff */
 function phases({ phases: rows }) {
-  return section("phases", "Phases", "The step of each.",
+  return section("phases", "Phases", "The step time of each phase.",
     h("div.panel", table("Phases", rows, [
       { title: "Phase", kind: "name", cell: (row) => row.name }, ...changeColumns(rows),
     ]).element));

@@ -1,6 +1,6 @@
 // What is worth acting on, and the scene of a hang or a fault.
 import { button, callSite, facts, h } from "dom";
-import { count, moment, share, time, who } from "words";
+import { capital, count, moment, share, time, who } from "words";
 
 /** @param {Finding} finding */
 const rangeOf = ({ predicted_gain_low_share: low, predicted_gain_high_share: high }) =>
@@ -25,15 +25,13 @@ export function findingCard(finding, { follow, tag }) {
       h("header", h("h4", finding.title), finding.basis && h("span.chip", finding.basis),
         tag && h("span.chip.strong", tag), go && button("Show on the timeline", go)),
       facts([
+        ["Gain", finding.gain_note && capital(finding.gain_note)],
         ["Upper bound", gain !== null &&
-          `${share(finding.gain_share)} of the traced time, or ${time(gain)}`],
-        ["Phase", finding.gain_share !== finding.phase_gain_share &&
-          finding.phase !== "checkpoint" &&
-          `${finding.phase}, of which it is up to ${share(finding.phase_gain_share)}`],
+          `${time(gain)}, or ${share(finding.phase_gain_share)} of ${finding.phase} as traced`],
         ["Evidence", finding.evidence],
         ["Call site", callSite(finding.site)],
-        ["Advice", h("b", finding.advice)],
-        ["Then", next && next !== "unknown" && `the next bound would be ${next}`],
+        ["Fix", h("b", finding.advice)],
+        ["Then bound by", gain !== null && next !== "unknown" && next],
       ])));
 }
 
@@ -58,7 +56,7 @@ function waits({ threads }) {
   return threads.slice(0, 8).map(({ thread, call, since_ns: since, state, site }) => [
     `Thread ${thread}`,
     [
-      call ? `in ${call}` : "in no CUDA call on record",
+      call ? `in ${call}` : "not in a recorded CUDA call",
       call && since !== null && ` since ${moment(since)}`,
       state && (state === "running" ? ", running" : `, blocked in ${state}`),
       site && ", from ", callSite(site),

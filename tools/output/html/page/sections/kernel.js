@@ -40,7 +40,7 @@ function units({ metrics, samples, error, pooled_share: pooled }) {
     name, text: say.share(metrics[key]), parts: [[metrics[key] || 0, tone]],
   })), 1), `From ${say.counted(samples, "sample")}` +
     (error === null ? "" : `, ±${Math.round(100 * error)} points`) +
-    (pooled ? `. Samples of similar shapes stand in for ${say.share(pooled)} of its time.` : ""));
+    (pooled ? `. For ${say.share(pooled)} of its time, the samples are of similar shapes.` : ""));
 }
 
 /** @param {Kernel} kernel @param {Extras} extras */
@@ -51,7 +51,7 @@ function occupancyWords({ occupancy: fit, bound }, { flags }) {
     `. ${say.counted(fit.blocks_per_sm || 0, "block")} on each SM`,
     fit.waves !== null && `, ${fit.waves.toFixed(2)} waves`,
     fit.flags.length && `; ${fit.flags.map((flag) => flags[flag]).join(", ")}`, ".",
-    bound !== "latency" && bound !== "unknown" && " More helps only a latency-bound kernel.",
+    bound !== "latency" && bound !== "unknown" && " More occupancy helps only if latency-bound.",
   ];
 }
 
@@ -84,7 +84,7 @@ export function kernelDetails(kernel, { report, extras }, find) {
           `${say.size(kernel.shared_bytes)} shared` +
           (kernel.local_bytes ? `, ${say.size(kernel.local_bytes)} local a thread` : "")],
         ["Starts early", kernel.early_ns > 0 &&
-          `It waits ${say.time(kernel.early_ns / kernel.count)} a launch for the kernel before ` +
+          `It waits ${say.time(kernel.early_ns / kernel.count)} per launch for the kernel before ` +
           "it. That is in its durations, but not in its total or its share."],
         siteFact(kernel.sites),
         ["Full name", kernel.name !== kernel.short_name && h("code.long", kernel.name)],

@@ -21,9 +21,9 @@ function roofline(measured, ranked, open) {
     plot("Compute against memory throughput", 590, 330, axis, axis, { left: 54, bottom: 36 });
   element.append(
     ...[0.6, 0.8].map((at) => svg("path.limit", { d: `M${x(0)} ${y(at)}H${x(at)}V${y(0)}` })),
-    svg("text", { x: x(0.01), y: y(0.955) }, "at the compute ceiling"),
+    svg("text", { x: x(0.01), y: y(0.955) }, "near the compute peak"),
     svg("text", { transform: `translate(${x(0.975)} ${y(0.78)}) rotate(90)` },
-      "at the memory ceiling"),
+      "near the memory peak"),
     svg("text", { x: x(0.01), y: y(0.555) }, "far from both: latency"),
     svg("text", { x: x(0.5), y: 327, "text-anchor": "middle" }, "Memory throughput, of peak"),
     svg("text", { transform: `translate(10 ${y(0.5)}) rotate(-90)`, "text-anchor": "middle" },
@@ -95,7 +95,7 @@ function groupFacts(group, listed, find) {
     ["Bound", [h("b", group.bound), group.basis && ` (${group.basis})`,
       ` for ${say.share(group.bound_share)} of its time`]],
     ["Samples", group.pooled_share !== null && group.pooled_share > 0 &&
-      `Samples of similar shapes stand in for ${say.share(group.pooled_share)} of that time.`],
+      `For ${say.share(group.pooled_share)} of that time, the samples are of similar shapes.`],
     siteFact(group.sites),
     ["Full name", group.name !== group.short_name && h("code.long", group.name)],
     ["Shapes", listed < group.shapes &&
@@ -163,12 +163,12 @@ export function kernelsSection(run, find) {
           "with most time; --format json has all." : ""),
       familyLine(extras.family_ns),
       measured.length ? h("div.halves",
-        panel("Against the ceilings", "area is time", roofline(measured, ranked, list.reveal)),
+        panel("Use of the peaks", "area shows time", roofline(measured, ranked, list.reveal)),
         panel("Most time", "share of steady kernel time", top,
           h("div.legend", bounds.map((bound) => swatch(`bound-${bound}`, bound)))))
         : h("p.hint", (kernels.some(isMeasured) ? "Too few kernels have" : "No kernel has") +
           " counter samples, so there is no chart of throughput. " +
-          "To get one, record with gpuprobe run where gpuprobe doctor finds the counters."),
+          "Record with gpuprobe run; gpuprobe doctor checks that the counters work."),
       h("div.panel", list.element)),
   };
 }

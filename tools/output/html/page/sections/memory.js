@@ -59,7 +59,7 @@ function chart(key, lanes, { memory }, capacity, peak) {
 function holders({ at_peak: rows, peak_bytes: peak }) {
   return table("Live at the peak", rows, [
     { title: "Allocated at", kind: "name", cell: ({ site }) => site ? h("code", oneLine(site.text))
-      : h("span.hint", "not on record") },
+      : h("span.hint", "not recorded") },
     rows.some((row) => row.region) &&
       { title: "Range", kind: "text", cell: (row) => oneLine(row.region || "") },
     numeric("Blocks", (row) => row.count, say.count),
@@ -93,9 +93,9 @@ function ofDevice({ report, extras, key }, scene, device) {
   return h("div.halves", overTime,
     memory.at_peak.length && panel("Live at the peak", null, holders(memory), h("p.hint.after",
       memory.failures && h("b", `${say.counted(memory.failures, "allocation")} failed. `),
-      growth && `It grows by ${say.size(growth)} a step. `,
+      growth && `It grows by ${say.size(growth)} per step. `,
       memory.caching_allocator &&
-        "These are what the caching allocator reserved, not what its tensors used.")));
+        "These figures are what the caching allocator reserved, not what tensors used.")));
 }
 
 /** @param {Run} run */

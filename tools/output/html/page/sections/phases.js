@@ -25,7 +25,7 @@ function stepWords({ steps, requests }) {
 export function phasesPanel({ report, extras }) {
   return report.phases.length > 1 && h("div.panel", { id: "phases" },
     h("h3", "Phases",
-      h("span.hint", `this page is of ${extras.phase}; --phase NAME shows another`)),
+      h("span.hint", `this page shows ${extras.phase}; --phase NAME shows another`)),
     table("Phases", report.phases, [
       { title: "Phase", kind: "text", cell: ({ name }) => name },
       numeric("Time", (phase) => phase.span_ns, say.time),

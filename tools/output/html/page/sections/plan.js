@@ -36,7 +36,7 @@ export function planPanel(run) {
   const { prediction } = run.report;
   if (!prediction || !prediction.plan.length) return null;
   const untraced = prediction.untraced_step_ns;
-  return panel("Plan", `from an untraced step of ${say.time(untraced)}`,
+  return panel("Plan", `from a step of ${say.time(untraced)} without tracing`,
     table("Plan", prediction.plan, [
       { title: "Fix, in order", kind: "name", cell: (step) => oneLine(step.title) },
       numeric("Step after", (step) => step.step_ns, say.time),
@@ -55,12 +55,12 @@ export function pathSection({ report: { prediction, critical_path: rows }, key }
       { title: say.capital(by), kind: "name", cell: (row) => oneLine(row.name) },
       numeric("Share", (row) => row.share, say.share),
       numeric("On the path", (row) => row.critical_ns, say.time),
-      numeric("Has slack", (row) => row.slack_ns, say.time),
+      numeric("Off the path", (row) => row.slack_ns, say.time),
     ], { first: FEW }).element);
   });
   return section("path", "Critical path",
     `Only this work sets the ${say.time(prediction.untraced_step_ns)} of an untraced step. ` +
-    "Speeding up work that has slack gains nothing.",
+    "Speeding up work that is off the path gains nothing.",
     h("div.halves", panels),
     h("p.hint", sight && button("Show it on the timeline", () => follow(sight, sight.why)),
       ` Simulated on ${say.counted(prediction.simulated_steps, "step")}. Of their ` +

@@ -85,15 +85,15 @@ function rankTable({ report: { ranks, devices }, extras }, show) {
     },
     ranks.some((rank) => rank.step_ns) && numeric("Step", (rank) => rank.step_ns, say.time),
     matched && numeric("Waited", (rank) => rank.communication.waiting_ns, say.time,
-      "In collectives, for the last member"),
-    matched && numeric("Kept waiting", (rank) => rank.communication.caused_ns, say.time,
-      "The others' waiting, where this rank came last"),
+      "In collectives, for the last rank"),
+    matched && numeric("Caused waiting", (rank) => rank.communication.caused_ns, say.time,
+      "How long the others waited when this rank came last"),
     devices.length > 0 && {
       title: "Where its time went", kind: "text",
       cell: (rank) => Object.values(rank.steady_split_ns).some(Boolean)
         ? stack(slicesOf(rank.steady_split_ns, extras.parts)) : "no GPU work",
     },
-    { title: "Furthest over in", kind: "name", cell: (rank) => oneLine(rank.worst_region || "") },
+    { title: "Most excess in", kind: "name", cell: (rank) => oneLine(rank.worst_region || "") },
   ], { first: MANY_RANKS }).element;
 }
 
@@ -109,13 +109,13 @@ function collectiveTable(collectives) {
     numeric("Count", (row) => row.count, say.count),
     numeric("Total", (row) => row.kernel_ns, say.time),
     numeric("Moving", (row) => row.moving_ns, say.time),
-    numeric("Waiting", (row) => row.waiting_ns, say.time, "For the last member"),
+    numeric("Waiting", (row) => row.waiting_ns, say.time, "For the last rank"),
     {
       title: "Bus bandwidth", by: (row) => row.bus_bandwidth,
       cell: ({ bus_bandwidth: rate, matched_ns: matched, kernel_ns: all }) => (rate === null
         ? say.UNKNOWN : `${matched < 0.9 * all ? "≥" : ""}${+(rate / 1e9).toPrecision(3)} GB/s`),
     },
-    numeric("Hidden", (row) => row.hidden, say.share, "With another kernel beside it"),
+    numeric("Overlap", (row) => row.hidden, say.share, "With other kernels"),
     numeric("Straggler", (row) => row.straggler, say.count),
   ], { first: FEW }).element;
 }
@@ -129,7 +129,7 @@ function balanceTable(regions, run, find) {
     numeric("Mean", ({ balance }) => balance.mean_ns, say.time),
     numeric("Max", ({ balance }) => balance.max_ns, say.time),
     numeric("Slowest rank", ({ balance }) => balance.slowest_rank, (rank) => String(rank)),
-    numeric("Excess", ({ balance }) => balance.excess_ns, say.time, "The slowest less the mean"),
+    numeric("Excess", ({ balance }) => balance.excess_ns, say.time, "The slowest minus the mean"),
     numeric("Imbalance", ({ balance }) => balance.imbalance, say.change, "Excess over the mean"),
   ], { first: FEW, details: (region) => regionDetails(region, run, find) }).element;
 }
@@ -159,7 +159,7 @@ export function ranksSection(run, show, find) {
         swatch("part-unknown", "the same, in a wait")))),
     h("div.panel", rankTable(run, show)),
     collectives.length &&
-      panel("Collectives", "times are summed over the members", collectiveTable(collectives)),
+      panel("Collectives", "times are summed over the ranks", collectiveTable(collectives)),
     uneven.length &&
       panel("Load balance", "own time on each rank", balanceTable(uneven, run, find)),
     hottest.length && heatmap(hottest, ranks));

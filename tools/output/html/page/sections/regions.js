@@ -55,7 +55,7 @@ export function regionDetails(region, { report, extras }, find) {
   return h("div.halves",
     h("div.flow", facts([
       ["Path", h("span.long", region.path)],
-      ["Call site", callSite(region.site) || "not on record"],
+      ["Call site", callSite(region.site) || "not recorded"],
       ["Durations", region.count &&
         `min ${say.time(region.min_ns)}, median ${say.time(region.median_ns)}, ` +
         `p99 ${say.time(region.p99_ns)}, max ${say.time(region.max_ns)}`],

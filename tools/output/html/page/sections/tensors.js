@@ -6,9 +6,9 @@ import * as say from "words";
 
 /** @type {Record<string, string>} */
 const CAUSES = {
-  full: "The card was full.",
-  fragmented: "The memory was fragmented: enough was unused, but no piece of it would do.",
-  limit: "The program met its own limit (per_process_memory_fraction).",
+  full: "GPU memory was full.",
+  fragmented: "The memory was fragmented: enough was unused, but no block was large enough.",
+  limit: "The program reached its own limit (per_process_memory_fraction).",
 };
 
 const kindWords = (/** @type {string} */ kind) => kind.replace("_", " ");
@@ -24,7 +24,7 @@ function sizeColumn({ allocated_bytes: whole }) {
 /** @param {TensorFailure} failure */
 const explain = ({ requested_bytes: asked, device_free_bytes: free, shortage, site }) =>
   h("p.hint.after", h("b", `${CAUSES[shortage]} `), `A tensor of ${say.size(asked)} did not fit`,
-    site && [" at ", h("code", site.text)], `, with ${say.size(free)} free on the card.`);
+    site && [" at ", h("code", site.text)], `, with ${say.size(free)} free on the GPU.`);
 
 /** @param {TensorMoment} moment @param {string} when @param {import("dom").Child} note */
 function panels(moment, when, note) {

@@ -11,7 +11,7 @@ import * as say from "words";
 /** @type {Record<string, string>} */
 const LEVELS = {
   sm: "Sampled", dram: "Sampled", sm_mean: "NVML's mean", dram_mean: "NVML's mean",
-  power: "NVML, which may trail by a second",
+  power: "NVML, which may lag by a second",
   allocated: "This process", used: "The whole GPU", tensors: "Its tensors",
 };
 

@@ -33,7 +33,7 @@ function partialNote({ key, report }) {
   return !key.whole && h("p.partial", h("b", "This trace is too large for one page. "),
     `It has a summary of the whole run, and full detail${where}` +
     (detailed.length < key.detailed.length ? ` for ${detailed.map(say.who).join(", ")}` : "") +
-    ". Every figure is of the whole trace. For detail elsewhere, write a page with --from and " +
+    ". Every figure covers the whole trace. For detail elsewhere, write a page with --from and " +
     `--to${report.processes.length > 1 ? ", or of one rank's file" : ""}.`);
 }
 
@@ -324,7 +324,7 @@ export class Timeline {
     }
     if (!linked.length) {
       return h("span.hint", blind.length && span.lane.correlation[span.index]
-        ? "Its launch is outside the detail." : "Its launch is not on record.");
+        ? "Its launch is outside the detailed part." : "Its launch was not recorded.");
     }
     const [{ lane, index }] = linked;
     return button(`Launched by ${key.labels[lane.label[index]][1]}, ` +
