@@ -33,6 +33,12 @@ def test_uncoalesced_access_is_found_at_its_line_in_the_script_that_holds_the_ke
     assert r"91% 6 out[i] = in[i]; // <b>\x1B[31m".lower() in view(shell).lower()
 
 
+def test_a_long_source_line_is_cut_between_characters(shell):
+    (shell.folder / "job.py").write_text(SCRIPT.replace("<b>", "x" + "é" * 150))
+    (line,) = (line for line in uncoalesced(shell)["kernels"][0]["lines"] if line["line"] == 6)
+    assert line["text"].endswith("éé") and line["text"].count("é") < 150
+
+
 def test_without_the_script_the_line_is_that_of_the_kernels_own_source(shell):
     assert uncoalesced(shell)["findings"][0]["site"]["text"] == "abc.cubin.cu:5 (solve)"
     assert "Its source was not found" in view(shell)
