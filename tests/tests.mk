@@ -31,11 +31,17 @@ $(UNITS):
 	$(CC) $(CFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(if $(word 2,$(filter %.a,$^)),-z muldefs) \
 		$(TOOL_LIBS) -lcmocka -o $@
 
-$(T)/fuzz_file $(T)/fuzz_frame: $(T)/fuzz_%: tests/fuzz/%.c tests/fuzz/whole.c $(BUILD)/obj/tools.a
+$(T)/fuzz_file $(T)/fuzz_frame: tests/fuzz/whole.c
+$(T)/fuzz_frame: tests/fuzz/frame_mutator.c
+$(addprefix $(T)/fuzz_,file frame changes): $(T)/fuzz_%: tests/fuzz/%.c $(BUILD)/obj/tools.a
 	@mkdir -p $(@D)
-	$(CC) $(TEST_FLAGS) -Itools $(CFLAGS) -fsanitize=fuzzer $^ $(TOOL_LIBS) -o $@
+	$(CC) $(TEST_FLAGS) -Itools $(CFLAGS) -fsanitize=fuzzer $(filter %.c,$^) $(filter %.a,$^) \
+		$(TOOL_LIBS) -o $@
 
-$(T)/fuzz_settings: tests/fuzz/settings.c $(call objects,$(addprefix libgpuprobe/,settings.c output_path.c store/claim.c store/message.c))
+$(T)/fuzz_settings: $(call objects,$(addprefix libgpuprobe/,settings.c output_path.c store/claim.c store/message.c))
+$(T)/fuzz_code: $(call objects,$(addprefix libgpuprobe/,store/intern.c sources/attribution/line_tables.c \
+	sources/tensors/elf_symbols.c $(addprefix sources/stalls/,elf.c instructions.c kernel_lines.c)))
+$(T)/fuzz_settings $(T)/fuzz_code: $(T)/fuzz_%: tests/fuzz/%.c
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -Ilibgpuprobe $(CFLAGS) -fsanitize=fuzzer $^ -o $@
 
@@ -69,7 +75,7 @@ $(T)/features $(T)/mishaps $(T)/busy_threads: $(T)/%: tests/gpu/%.cu samples/cud
 	$(NVCC) -O2 -g $(CUDA_ARCH) -I$(CUDA_HOME)/extras/CUPTI/include $< -ldl -o $@
 
 test-programs: all $(UNITS) $(TEST_LIBRARIES) $(T)/host
-fuzz-programs: $(addprefix $(T)/fuzz_,file frame settings)
+fuzz-programs: $(addprefix $(T)/fuzz_,file frame changes settings code)
 
 FUZZ_FLAGS := -O1 -gline-tables-only -w -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 fuzzers:

@@ -1,10 +1,9 @@
-/* A file of any kind. Its seeds decide which parser is fuzzed: the ring, JSON or SQLite. */
+/* Files of any kind. Their seeds decide which parser is fuzzed: the ring, JSON or SQLite. */
 #include "whole.h"
-
-#include <stdint.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    read_whole(data, size);
+    struct bytes files[MOST_RANKS];
+    read_whole(files, split_into_ranks(data, size, files), size);
     return 0;
 }
