@@ -48,6 +48,13 @@ void *gp_reserve(size_t size)
     return memory;
 }
 
+void *gp_reserve_dense(size_t size)
+{
+    void *memory = gp_reserve(size);
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
 void gp_unreserve(void *memory, size_t size)
 {
     if (memory)

@@ -25,6 +25,9 @@ void *gp_allocate_unset(size_t size) __attribute__((returns_nonnull));
 /* Zeroed, for a large table of which little may be used: only the pages that are touched cost.
  */
 void *gp_reserve(size_t size) __attribute__((returns_nonnull));
+
+/* The same, for one that is used in order. It asks for huge pages, which take fewer faults. */
+void *gp_reserve_dense(size_t size) __attribute__((returns_nonnull));
 void gp_unreserve(void *memory, size_t size);
 
 /* For the caller to free. */

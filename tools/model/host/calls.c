@@ -27,7 +27,7 @@ static const struct {
 
 void gp_calls_begin(struct gp_tracker *tracker)
 {
-    tracker->calls.launches = gp_reserve(GP_LAUNCH_SLOTS * sizeof(struct gp_launch));
+    tracker->calls.launches = gp_reserve_dense(GP_LAUNCH_SLOTS * sizeof(struct gp_launch));
 }
 
 void gp_calls_free(struct gp_tracker *tracker)

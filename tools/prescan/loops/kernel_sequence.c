@@ -40,13 +40,13 @@ void gp_kernel_sequence_begin(struct gp_kernel_sequence *sequence, const struct 
 {
     *sequence = (struct gp_kernel_sequence){job->catalog, job->hints, .name_count = FIRST_NAME,
                                             .state = GP_NEW(struct gp_sequence_state)};
-    sequence->state->launches = gp_reserve(LAUNCH_SLOTS * sizeof(struct launch));
+    sequence->state->launches = gp_allocate(LAUNCH_SLOTS, sizeof(struct launch));
 }
 
 void gp_kernel_sequence_free(struct gp_kernel_sequence *sequence)
 {
     struct gp_sequence_state *state = sequence->state;
-    gp_unreserve(state->launches, LAUNCH_SLOTS * sizeof(struct launch));
+    free(state->launches);
     free(state->names.items);
     free(state->sites.items);
     free(state);
