@@ -9,6 +9,7 @@ static const char *const gp_step_source_names[] = {NULL, "range", "kernel"};
 struct gp_process_steps {
     const struct gp_process *process;
     struct gp_mean ns;
+    struct gp_split total;
 };
 
 /* clang-format off */
@@ -17,7 +18,7 @@ struct gp_process_steps {
     C(COUNT, number)                                                                           \
     C(MOMENT, start_ns)                                                                        \
     C(COUNT, duration_ns)                                                                      \
-    C(OBJECT(gp_split), excess_ns) /* how much more of each part it had than the mean step */
+    C(OBJECT(gp_split), excess_ns) /* more of each part than its process's mean step has */
 GP_ROW(gp_slow_step, GP_SLOW_STEP)
 
 #define GP_STEPS_ROW(C, V, I)                                                                  \
