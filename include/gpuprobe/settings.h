@@ -23,8 +23,7 @@
     S(COMMIT, commit, text, "commit", "ID", "",                                                   \
       "The commit to store with the run (default: the current folder's, or the CI job's)")        \
     S(CAPTURE, capture, choice, "capture", "all|paused|profiler|always-on", "all",                \
-      "When to capture: the whole run; after `gpuprobe ctl PID start`; between "                  \
-      "cudaProfilerStart and Stop; or in short windows")                                          \
+      "When to capture; paused waits for ctl, and profiler for cudaProfilerStart")                \
     S(DELAY, delay, duration, "delay", "TIME", "0", "Begin to capture this long after the start") \
     S(DURATION, duration, duration, "duration", "TIME", "0",                                      \
       "Stop this long after capture begins; 0 for never")                                         \
@@ -43,8 +42,8 @@
     S(DETACH_LIMIT, detach_limit, size, "detach-limit", "SIZE", "256M",                           \
       "How much GPU memory CUPTI may leak by detaching, at about 0.6 MiB each time")              \
     S(GRAPHS, graphs, choice, "graphs", "nodes|sampled|auto", "auto",                             \
-      "nodes times every node of a CUDA graph. sampled times each replay, and the nodes of only " \
-      "a few. auto is sampled in always-on mode, unless CUPTI is detached")                       \
+      "Time every node of a CUDA graph, or those of only a few replays; auto samples if "         \
+      "always-on keeps CUPTI attached")                                                           \
     S(STALL, stall, duration, "stall", "TIME", "30s",                                             \
       "Report a kernel that runs this long as a possible hang, and force its records out; 0 for " \
       "never")                                                                                    \

@@ -35,7 +35,7 @@ def test_fragmentation_is_told_from_a_full_card(
     assert (memory["failures"], memory["last_failure"]["shortage"]) == (1, shortage)
     assert finding["id"] == "out-of-memory" and advice in finding["advice"]
     assert ("expandable_segments" in finding["advice"]) == ("expandable" in advice)
-    assert f"with {sizes[1]}.0 GiB" in report["verdict"]["summary"]
+    assert f"holding {sizes[1]}.0 GiB" in report["verdict"]["summary"]
 
 
 def test_layers_are_added_up_in_the_text_and_on_the_page(shell: Shell, reader: Any) -> None:

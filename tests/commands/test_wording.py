@@ -6,6 +6,7 @@ import pytest
 from programs import GPUPROBE
 from pytest import approx
 from shell import RECORDINGS
+from test_ranks import generate
 
 JOBS = RECORDINGS / "jobs"
 NANOSECONDS = {"µs": 1e3, "ms": 1e6, "s": 1e9}
@@ -75,3 +76,19 @@ def test_a_slowdown_is_not_explained_by_a_finding_of_the_faster_run(shell):
 def test_a_pytorch_job_without_operators_is_told_how_to_get_them(shell):
     assert "GPUPROBE_OPERATORS=on" in words(shell, RECORDINGS / "item_in_loop.py.zst")
     assert "GPUPROBE_OPERATORS=on" not in words(shell, JOBS / "cupy_reaction.first.zst")
+
+
+def test_steps_of_several_ranks_are_counted_and_compared_within_a_rank(shell):
+    job = generate(shell, 4, 20_000, 3, 11_520, 0)
+    steps = shell.report(job)["steps"]
+    assert f"in {round(steps['count'] / 4)} steps per rank" in words(shell, job)
+    # The straggler and those that wait for it differ far more than this in every step.
+    for step in steps["slowest"]:
+        assert max(step["excess_ns"].values()) < 0.05 * steps["median_ns"]
+
+
+@pytest.mark.parametrize("command", ["run", "dump", "diff", "predict", "ctl", "occupancy"])
+def test_each_option_keeps_its_place_in_the_help(shell, command):
+    """argp misplaces a long text that follows a long option."""
+    lines = shell.run(GPUPROBE, command, "--help").out.splitlines()
+    assert [line for line in lines if re.match(r" {30,}-", line)] == []

@@ -127,7 +127,8 @@ int gp_command_ctl(int argc, char **argv)
     static const struct argp argp = {
         flags, parse, "PID start|stop|snapshot|status",
         "Controls the capture in a running process of yours, and in all its children.\vA snapshot "
-        "is a complete trace of the work that has finished so far. It is never overwritten."};
+        "is a complete trace of the work that has finished so far. Later recording does not "
+        "overwrite it."};
     struct request request = {0};
     gp_recorders recorders = {0};
     if (argp_parse(&argp, argc, argv, 0, NULL, &request))

@@ -3,6 +3,8 @@
 
 enum { INPUTS = 3 };
 
+#define NEGLIGIBLE 0.005
+
 #define INDENT "          "
 
 static const char *site_text(const struct gp_call_site *site)
@@ -37,6 +39,8 @@ void gp_print_top_operators(const struct gp_report *report, size_t most)
 {
     const gp_operator_groups *groups = &report->analysis->operator_groups;
     size_t count = GP_MIN(groups->count, most);
+    while (count > 1 && groups->items[count - 1]->share < NEGLIGIBLE)
+        count--;
     bool bounds = false, sites = false, classes = false;
     for (size_t i = 0; i < count; i++) {
         bounds |= bound_of(groups->items[i]) != NULL;

@@ -21,8 +21,8 @@ static char *meaning_of(const struct gp_analysis *analysis)
         [GP_CLASS_HOST] = "the GPU waits for the CPU",
         [GP_CLASS_TRANSFER] = "memory copies limit the job",
         [GP_CLASS_COMMUNICATION] = "exchanges between GPUs limit the job",
-        [GP_CLASS_COMPUTE] = "the GPU's compute units limit the job",
-        [GP_CLASS_BANDWIDTH] = "GPU memory or its caches limit the job",
+        [GP_CLASS_COMPUTE] = "the GPU's compute units are the largest limit",
+        [GP_CLASS_BANDWIDTH] = "GPU memory or cache is the largest limit",
         [GP_CLASS_LATENCY] = "kernels use neither compute nor memory fully"};
     enum gp_class class = analysis->verdict->class;
     if (!meanings[class])

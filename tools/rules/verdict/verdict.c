@@ -346,7 +346,7 @@ static char *explain_failure(const struct gp_analysis *analysis,
     const struct gp_unfinished *kernel = incident->unfinished.items;
     struct gp_words who = gp_process_words(analysis, incident->process);
     if (incident->kind == GP_HANG)
-        return gp_format("The GPU seems to have hung: %s, on %sstream %u, had not finished %s "
+        return gp_format("The GPU seems to have hung: `%s`, on %sstream %u, had not finished %s "
                          "after it could start, and was never seen to finish.",
                          kernel->name, who.text, (unsigned)kernel->key.id,
                          GP_TIME(kernel->given_up_ns - kernel->earliest_start_ns));
@@ -473,7 +473,7 @@ struct gp_verdict_row gp_verdict_of(const struct gp_analysis *analysis)
     } else if (full) {
         verdict = (struct gp_verdict_row){
             GP_CLASS_CAPACITY, GP_MEASURED,
-            gp_format("The job ran out of GPU memory, with %s of %s allocated.",
+            gp_format("The job ran out of GPU memory, holding %s of the GPU's %s.",
                       GP_SIZE(full->memory.last_failure.live),
                       GP_SIZE(full->memory.capacity_bytes))};
     } else if (!GP_BUSY(&analysis->steady->split)) {

@@ -81,7 +81,7 @@ char *gp_without_findings(const struct gp_analysis *analysis)
 {
     if (gp_blind_spot_of(analysis))
         return gp_format("too little of the run was timed.");
-    char *text = gp_format("no known fix would gain %.0f%% or more.", GP_WORTHWHILE * 100);
+    char *text = gp_format("no check found a gain of %.0f%% or more.", GP_WORTHWHILE * 100);
     if (analysis->verdict->class == GP_CLASS_TRANSFER)
         gp_append(&text, " Too few kernels run to overlap with the copies, or the copies are "
                          "within or between GPUs. Moving less data would help.");

@@ -27,7 +27,7 @@ static char *describe_kernel(const struct gp_analysis *analysis, const struct gp
                   gp_moment_words(analysis->job, kernel->launched_ns).text);
     if (kernel->region) {
         char *path = gp_range_path(analysis->job, kernel->region);
-        gp_append(&text, " in %s", path);
+        gp_append(&text, " in the range %s", path);
         free(path);
     }
     if (kernel->site)
