@@ -1,6 +1,6 @@
 /* What a user types for the reader. The lines are GPUPROBE_COMMUNICATION, the two settings of slow
  * steps, and then flags of `gpuprobe predict`. That reads trace.zst, in the current folder. */
-#include "base/communication_kernels.h"
+#include "base/names/communication_kernels.h"
 #include "cli/commands.h"
 #include "cli/slow_steps/keeper.h"
 
