@@ -170,6 +170,15 @@ void standin_correlate_from(uint32_t id)
     correlations = id - 1;
 }
 
+void standin_note(const char *what, size_t device)
+{
+    FILE *log = getenv("STANDIN_LOG") ? fopen(getenv("STANDIN_LOG"), "a") : NULL;
+    if (log) {
+        fprintf(log, "%s %zu\n", what, device);
+        fclose(log);
+    }
+}
+
 /* A context is its device's number plus one. */
 void standin_context_created(uint32_t device)
 {

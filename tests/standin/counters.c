@@ -24,15 +24,6 @@ static uint64_t now(void)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-void standin_note(const char *what, size_t device)
-{
-    FILE *log = getenv("STANDIN_LOG") ? fopen(getenv("STANDIN_LOG"), "a") : NULL;
-    if (log) {
-        fprintf(log, "%s %zu\n", what, device);
-        fclose(log);
-    }
-}
-
 static _Atomic uint64_t locked_until;
 
 static void hold_driver(void)
