@@ -76,7 +76,9 @@ $(BUILD)/samples/%: samples/cuda/%.cu samples/cuda/sample.h
 	@mkdir -p $(@D)
 	$(NVCC) -O2 -g $(CUDA_ARCH) $< -ldl -o $@
 
-demo: all
+demo:
+	@echo "Building into $(BUILD)/, which takes a minute or two the first time."
+	@$(MAKE) -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) all
 	@NVCC='$(NVCC)' MAKE='$(MAKE)' scripts/demo.sh $(BUILD)
 
 clean:

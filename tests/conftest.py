@@ -26,6 +26,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if shared := next((name for name in SHARED_FIXTURES if name in item.fixturenames), None):
             item.add_marker(pytest.mark.xdist_group(shared))
+        if "reader" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
 
 
 def pytest_unconfigure(config):

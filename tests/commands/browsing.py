@@ -1,10 +1,13 @@
-"""Opens pages from disk in Debian's Chromium. A test fails if one logs anything or asks for more."""
+"""Opens pages from disk in Debian's Chromium, or in the Firefox whose path is in FIREFOX. A test
+fails if a page logs anything or asks for more."""
 
 import functools
+import os
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+FIREFOX = os.environ.get("FIREFOX")
 GUTTER = 140  # the room for the rows' titles, as in paint.js
 expect.set_options(timeout=50_000)
 
@@ -31,7 +34,16 @@ FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFram
 @functools.cache
 def tab():
     """One for all the tests, and what it has logged. The driver ends with the tests' process."""
-    browser = sync_playwright().start().chromium.launch(executable_path="/usr/bin/chromium")
+    driver = sync_playwright().start()
+    if FIREFOX:
+        # Scroll bars take no room, as in headless Chromium, so both lay a page out alike.
+        browser = driver.firefox.launch(
+            channel="moz-firefox",
+            executable_path=FIREFOX,
+            firefox_user_prefs={"ui.useOverlayScrollbars": 1},
+        )
+    else:
+        browser = driver.chromium.launch(executable_path="/usr/bin/chromium")
     page, complaints = browser.new_page(viewport={"width": 1366, "height": 800}), []
 
     def requested(request):

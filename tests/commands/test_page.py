@@ -1,8 +1,10 @@
-"""The HTML report's sections, and the page of a comparison, in Chromium."""
+"""The HTML report's sections, and the page of a comparison, in a browser."""
 
 import itertools
 import math
 import re
+import select
+import socket
 
 import browsing
 import pytest
@@ -214,21 +216,38 @@ def test_hostile_names_stay_text(shell, reader):
     assert shown[0] in reader.column("Kernels", "Kernel") and not page.locator("img").count()
 
 
+REFUSAL = """(address) => new Promise((done) => {
+  addEventListener("securitypolicyviolation", (event) => done(event.effectiveDirective));
+  fetch(address).then(() => done("loaded"), () => {});
+  setTimeout(() => done("not refused"), 30000);
+})"""
+
+
 def test_the_policy_forbids_loading_anything(shell, reader):
     page = reader.report_on(RECORDINGS / "graph.zst")
-    (shell.folder / "beside.js").write_text("")
-    refused = page.evaluate("""() => new Promise((done) => {
-      addEventListener("securitypolicyviolation", (event) => done(event.effectiveDirective));
-      fetch("beside.js").catch(() => {});
-    })""")
-    assert refused == "connect-src"
-    with pytest.raises(Exception, match="TrustedHTML"):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/"
+        assert page.evaluate(REFUSAL, address) == "connect-src"
+        assert select.select([server], [], [], 0)[0] == []
+    if not browsing.FIREFOX:  # which does not apply the policy to files on disk
+        (shell.folder / "beside.js").write_text("")
+        assert page.evaluate(REFUSAL, "beside.js") == "connect-src"
+    with pytest.raises(Exception, match="TrustedHTML|Sink type mismatch"):
         page.evaluate("document.body.innerHTML = '<b>'")
     page.evaluate(browsing.FRAMES)
-    assert any("Content Security Policy" in complaint for complaint in reader.complaints)
+    assert re.search("Content Security Policy|settings blocked", " ".join(reader.complaints))
     reader.complaints.clear()
 
 
+def test_the_button_switches_the_theme_and_the_timeline_follows(reader):
+    page = reader.report_on(RECORDINGS / "graph.zst")
+    light = reader.painted("surface")["count"]
+    page.get_by_label("Switch between light and dark").click()
+    expect(page.locator("html")).to_have_class("dark")
+    assert reader.painted("surface")["count"] > light / 2 > 0
+
+
+@pytest.mark.skipif(bool(browsing.FIREFOX), reason="its driver cannot set the system's theme")
 def test_the_theme_follows_the_system_and_print_is_light(reader):
     page = reader.report_on(RECORDINGS / "graph.zst")
     light = reader.painted("surface")["count"]

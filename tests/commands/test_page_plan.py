@@ -1,4 +1,4 @@
-"""The page's plan and critical path, in Chromium."""
+"""The page's plan and critical path, in a browser."""
 
 import browsing
 from playwright.sync_api import expect
@@ -33,3 +33,15 @@ def test_the_critical_path_is_on_the_timeline(shell, reader):
     bottom = reader.canvas.bounding_box()["height"] - 18
     reader.canvas.hover(position={"x": reader.x_of((start + end) / 2), "y": bottom})
     expect(reader.tip).to_contain_text("Critical path: host computation")
+
+
+def test_a_click_on_the_empty_row_of_the_critical_path_goes_to_the_path(reader):
+    reader.report_on(RECORDINGS / "host_bound.cu.zst")
+    reader.press("0", *"w" * 12, *"d" * 3)
+    on_row = {"x": reader.x_of(sum(reader.view()) / 2)}
+    on_row["y"] = reader.canvas.bounding_box()["height"] - 18
+    reader.canvas.hover(position=on_row)
+    expect(reader.tip).to_be_hidden()
+    reader.canvas.click(position=on_row)
+    reader.canvas.hover(position=on_row | {"x": on_row["x"] + 1})
+    expect(reader.tip).to_contain_text("Critical path: ")

@@ -2,7 +2,7 @@
 import { legend, slicesOf, stack } from "bars";
 import { h, oneLine } from "dom";
 import { findingCard, incidentCard } from "findings";
-import { hasSeveralPhases, phasesPanel } from "phases";
+import { focusWords, hasSeveralPhases, phasesPanel } from "phases";
 import { numeric, table } from "table";
 import { planPanel } from "plan";
 import * as say from "words";
@@ -20,7 +20,7 @@ export function headline(name, { basis, summary }, tag = "h1") {
 /** @param {string} title @param {string} value @param {string} note @param {boolean} [isName] */
 function card(title, value, note, isName) {
   return h("div.card", h("span", title), h(isName ? "b.name" : "b", oneLine(value)),
-    h("small", oneLine(note)));
+    h("small", note.slice(0, 60)));
 }
 
 /** Ranks that wait for one another have even regions, so on GPUs it is their kernels that tell.
@@ -35,10 +35,6 @@ function imbalanceCard({ summary, regions, ranks }) {
     `rank ${uneven.balance.slowest_rank}, in ${uneven.name}`);
 }
 
-/** @param {Pick<Run, "report" | "extras">} run */
-const focusWords = ({ report, extras }) =>
-  hasSeveralPhases(report) ? `in ${extras.phase}` : "steady";
-
 /** @param {Run} run */
 function cards({ report, extras }) {
   const { summary, steps, steady, devices, hotspots, regions, prediction } = report;
@@ -47,14 +43,13 @@ function cards({ report, extras }) {
   const hottest = hotspot && regions.find(({ path }) => path === hotspot.path);
   return h("div.cards",
     card("Wall time", say.time(summary.wall_ns),
-      devices.length ? `${say.time(steady.span_ns)} of it ${focus}` : "with no GPU work recorded"),
+      devices.length ? `${say.time(steady.span_ns)} ${focus}` : "with no GPU work recorded"),
     steps && card("Step time", say.time(steps.median_ns),
       `median of ${say.count(steps.count)} · p99 ${say.time(steps.p99_ns)}`),
     prediction && prediction.reliable &&
       card("Without tracing", say.time(prediction.untraced_step_ns), "a step, simulated"),
-    steady.busy !== null && card("GPU busy", say.share(steady.busy),
-      hasSeveralPhases(report) ? focus : "in the steady state"),
-    card("Ranks", say.count(summary.ranks),
+    steady.busy !== null && card("GPU busy", say.share(steady.busy), focus),
+    (summary.ranks > 1 || extras.gpus !== 1) && card("Ranks", say.count(summary.ranks),
       devices.length ? `on ${say.counted(extras.gpus, "GPU")}` : "on the CPU"),
     hottest && card("Top hotspot", hottest.name, `${say.share(hotspot.share)} of own time`, true),
     imbalanceCard(report));
@@ -64,7 +59,8 @@ function cards({ report, extras }) {
 function split({ report, extras }) {
   const parts = slicesOf(extras.steady_split_ns, extras.parts);
   const bounds = Object.entries(extras.bound_ns).filter(([, ns]) => ns).sort((a, b) => b[1] - a[1])
-    .map(([bound, ns]) => ({ tone: `bound-${bound}`, name: say.capital(bound), ns }));
+    .map(([bound, ns]) =>
+      ({ tone: `bound-${bound}`, name: say.capital(bound.replace("-", " ")), ns }));
   const { devices, steady, trust } = report;
   const unseen = extras.steady_split_ns.unobserved / devices.length;
   return parts.length && h("div.panel.split",
@@ -77,7 +73,9 @@ function split({ report, extras }) {
     stack(parts), legend(parts)),
     bounds.length && h("div", h("h3", "What bounds the kernels", h("span.hint",
       trust.measured_share ? `${say.share(trust.measured_share)} measured` : "not measured")),
-    stack(bounds), legend(bounds)));
+    stack(bounds), legend(bounds),
+    extras.bound_ns.balanced > 0 &&
+      h("small", "The verdict counts a balanced kernel under its busier side.")));
 }
 
 /** The step that a snapshot was kept for.

@@ -1,5 +1,6 @@
 // What the host did to the GPU: gaps, slow steps, calls and copies.
 import { h, oneLine, panel, section, swatch } from "dom";
+import { focusWords } from "phases";
 import { numeric, table } from "table";
 import * as say from "words";
 
@@ -11,7 +12,9 @@ const FEW = 5;
 const siteOf = (site) => (site ? h("code", oneLine(site.text)) : say.UNKNOWN);
 
 /** @param {Run} run @param {Follow} follow */
-function idlePanels({ report: { gaps, idle_sites: sites, steps, processes }, extras }, follow) {
+function idlePanels({ report, extras }, follow) {
+  const { gaps, idle_sites: sites, steps, processes } = report;
+  const focus = focusWords({ report, extras });
   const cause = (/** @type {string} */ part) => swatch(`part-${part}`, extras.parts[part]);
 
   /** @param {string} title @returns {import("table").Column<Who & {start_ns: number,
@@ -30,13 +33,13 @@ function idlePanels({ report: { gaps, idle_sites: sites, steps, processes }, ext
   }
 
   return [
-    sites.length && panel("Idle time by call site", "steady", table("Idle time by call site",
+    sites.length && panel("Idle time by call site", focus, table("Idle time by call site",
       [...sites].sort((a, b) => b.idle_ns - a.idle_ns), [
         { title: "Call site", kind: "name", cell: (row) => siteOf(row.site) },
         { title: "Mostly", kind: "text", cell: (row) => cause(row.cause) },
         numeric("Idle", (row) => row.idle_ns, say.time),
       ], { first: FEW }).element),
-    gaps.length && panel("The longest gaps", "steady", table("The longest gaps", gaps, [
+    gaps.length && panel("The longest gaps", focus, table("The longest gaps", gaps, [
       at("A long gap"),
       { title: "Cause", kind: "text", cell: (gap) => cause(gap.cause) },
       { title: "Call site", kind: "name", cell: (gap) => siteOf(gap.site) },
@@ -72,8 +75,9 @@ export function hostSection(run, follow) {
       numeric("Total", (copy) => copy.total_ns, say.time),
       numeric("Count", (copy) => copy.count, say.count),
       numeric("Size", (copy) => copy.bytes || null, say.size),
-      numeric("A second", (copy) => copy.total_ns && copy.bytes
-        ? copy.bytes * 1e9 / copy.total_ns : null, say.size),
+      numeric("Rate", (copy) => copy.total_ns && copy.bytes
+        ? copy.bytes * 1e9 / copy.total_ns : null,
+      (rate) => (rate === null ? say.UNKNOWN : `${say.size(rate)}/s`)),
     ]).element),
   ];
   if (!panels.some(Boolean)) return null;

@@ -4,6 +4,7 @@ import { barChart, meter } from "bars";
 import { button, facts, h, oneLine, panel, section, svg, swatch } from "dom";
 import { tipped } from "frame";
 import { kernelDetails, siteFact } from "kernel";
+import { focusWords } from "phases";
 import { percentAxis, plot } from "plots";
 import { inside } from "stalls";
 import { numeric, table } from "table";
@@ -164,11 +165,13 @@ export function kernelsSection(run, find) {
       familyLine(extras.family_ns),
       measured.length ? h("div.halves",
         panel("Use of the peaks", "area shows time", roofline(measured, ranked, list.reveal)),
-        panel("Most time", "share of steady kernel time", top,
+        panel("Most time", `share of kernel time ${focusWords(run)}`, top,
           h("div.legend", bounds.map((bound) => swatch(`bound-${bound}`, bound)))))
         : h("p.hint", (kernels.some(isMeasured) ? "Too few kernels have" : "No kernel has") +
           " counter samples, so there is no chart of throughput. " +
           "Record with gpuprobe run; gpuprobe doctor checks that the counters work."),
-      h("div.panel", list.element)),
+      panel("All kernels",
+        `Share is of kernel time ${focusWords(run)}; Total, Count and Mean are of the whole run`,
+        list.element)),
   };
 }

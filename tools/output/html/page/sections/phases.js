@@ -10,6 +10,11 @@ const recurs = ({ kind }) => !["startup", "warmup", "other"].includes(kind);
 /** @param {Report} report */
 export const hasSeveralPhases = ({ phases }) => phases.filter(recurs).length > 1;
 
+/** The part of the run that the page's shares are of.
+ * @param {Pick<Run, "report" | "extras">} run */
+export const focusWords = ({ report, extras }) =>
+  hasSeveralPhases(report) ? `in ${extras.phase}` : "in the steady state";
+
 /** What a step is, in the terms of the user.
  * @param {Phase} phase */
 function stepWords({ steps, requests }) {

@@ -26,9 +26,10 @@ function ticks({ report, extras }, untraced) {
     show();
   }
   show();
-  return [h("div.fixes", extras.fixes.map((finding, bit) => h("label",
-    h("input", { type: "checkbox", onchange: () => toggle(bit) }),
-    report.findings[finding].title))), answer];
+  return [h("h3.after", "Try your own choice of fixes"),
+    h("div.fixes", extras.fixes.map((finding, bit) => h("label",
+      h("input", { type: "checkbox", onchange: () => toggle(bit) }),
+      report.findings[finding].title))), answer];
 }
 
 /** @param {Run} run */
@@ -51,7 +52,8 @@ export function pathSection({ report: { prediction, critical_path: rows }, key }
   const sight = key.sights.find(({ why }) => why === "The critical path");
   const panels = ["cause", "kernel", "operator", "module"].map((by) => {
     const own = rows.filter((row) => row.by === by);
-    return own.length && panel(`By ${by}`, null, table(`Critical path by ${by}`, own, [
+    const hint = by !== "cause" && "with the launches that the GPU waits for";
+    return own.length && panel(`By ${by}`, hint, table(`Critical path by ${by}`, own, [
       { title: say.capital(by), kind: "name", cell: (row) => oneLine(row.name) },
       numeric("Share", (row) => row.share, say.share),
       numeric("On the path", (row) => row.critical_ns, say.time),
@@ -62,7 +64,8 @@ export function pathSection({ report: { prediction, critical_path: rows }, key }
     `Only this work sets the ${say.time(prediction.untraced_step_ns)} of an untraced step. ` +
     "Speeding up work that is off the path gains nothing.",
     h("div.halves", panels),
-    h("p.hint", sight && button("Show it on the timeline", () => follow(sight, sight.why)),
+    h("p.hint.with-button",
+      sight && button("Show it on the timeline", () => follow(sight, sight.why)),
       ` Simulated on ${say.counted(prediction.simulated_steps, "step")}. Of their ` +
       `${say.count(prediction.edges)} dependencies, ${say.count(prediction.inferred_edges)} ` +
       "are inferred from the times."));

@@ -165,8 +165,8 @@ export function regionsSection(run, find) {
   const hottest = regionsAt(run, extras.hotspots).slice(0, FEW);
   const longest = [...regions].sort((a, b) => b.total_ns - a.total_ns).slice(0, FEW);
   return section("regions", "Regions",
-    `${say.counted(extras.region_rows, "NVTX region")}, over ${say.share(summary.in_regions)} of ` +
-      `the run.${ranks.length > 1 ? " Times are summed over the ranks." : ""}` +
+    `${say.counted(extras.region_rows, "region")}, which cover ${say.share(summary.in_regions)} ` +
+      `of the run.${ranks.length > 1 ? " Times are summed over the ranks." : ""}` +
       (regions.length < extras.region_rows
         ? ` This page has the top ${say.count(regions.length)}; --format json has all.` : ""),
     h("div.halves",

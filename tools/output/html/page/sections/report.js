@@ -17,6 +17,11 @@ function commandOf({ processes: [{ meta }] }) {
   return (meta.command || "").slice(0, 1000).replace(/(^| )\.*\/\S*\//g, "$1");
 }
 
+/** @param {Run} run */
+function filesOf({ report: { processes }, extras: { file } }) {
+  return processes.length > 1 ? `${file} (${processes.length} processes)` : file;
+}
+
 export async function show() {
   const [report, extras, key, flame] =
     await Promise.all(["report", "extras", "timeline", "flame"].map(jsonOf));
@@ -29,7 +34,7 @@ export async function show() {
   if (kernels) timeline.onKernel = kernels.reveal;
   if (memory) (timeline.onScene = memory.show)(timeline.scene);
   return {
-    title: commandOf(report) || run.extras.file,
+    title: commandOf(report) || filesOf(run),
     sections: [
       answer(run, follow), run.report.trust.events ? timeline.element : null,
       pathSection(run, follow),

@@ -47,6 +47,10 @@ export function trafficWords(traffic) {
   return figures.flatMap(([value, words]) => (value === null ? [] : [words(value)])).join("; ");
 }
 
+/** Notes put commands between backquotes, for the terminal.
+ * @param {string} note */
+const withCode = (note) => note.split("`").map((part, i) => (i % 2 ? h("code", part) : part));
+
 /** @param {KernelGroup} group */
 export function inside(group) {
   const mendable = group.waits_by_design ? [] :
@@ -57,7 +61,7 @@ export function inside(group) {
     facts([
       ["Stalls", mendable.length && mendable.map(({ meaning, advice }) =>
         h("div", h("b", `${say.capital(meaning)}. `), advice))],
-      ["Note", group.stall_note],
-      ["Nsight Compute", group.ncu_command && h("code.long", group.ncu_command)],
+      ["Note", group.stall_note && withCode(group.stall_note)],
+      ["Nsight Compute", group.ncu_command && h("code.command", group.ncu_command)],
     ]));
 }

@@ -68,8 +68,10 @@ export function describeLevels({ key }, view, { title, lanes, scale }, x) {
  * @param {number} x @returns {Child[]} */
 export function describeSummary({ key, extras }, view, lane, x) {
   const [column] = columnsAt(key, view, x);
+  const present = [...lane.summary].filter(([, cells]) => cells[column]);
   return [h("b", `Summary of ${say.time(key.column_ns)}`),
-    ...[...lane.summary].filter(([, cells]) => cells[column]).map(([tone, cells]) =>
+    !present.length && h("div", "This row is empty here."),
+    ...present.map(([tone, cells]) =>
       h("div", swatch(key.tones[tone], toneWords(key.tones[tone], extras.parts)),
         ` up to ${Math.round(100 * cells[column] / key.full_column)}%`)),
     h("small", "The page leaves out the detail here.")];

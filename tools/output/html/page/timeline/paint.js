@@ -127,6 +127,17 @@ function caption(surface, text, x, width, y) {
   surface.write(text, x + width / 2, y, colour("ink").css, { align: "center", weight: 600 });
 }
 
+/** An empty row would suggest that nothing here is on the path.
+ * @param {Surface} surface @param {Scene} scene @param {View} view */
+function paintPathElsewhere(surface, { layout: { rows } }, view) {
+  for (const { lanes: [lane], top, height } of rows) {
+    if (!lane || lane.kind !== "path" || !lane.start.length) continue;
+    if (lane.start[0] < view.to && lane.end[lane.end.length - 1] > view.from) continue;
+    surface.write(`Drawn for the step at ${moment(lane.start[0], 1e6)}. Click here to go to it.`,
+      GUTTER + 8, top + height / 2, colour("soft").css, { room: view.width - 16 });
+  }
+}
+
 /** @param {Surface} surface @param {Scene} scene @param {View} view */
 function paintBlind(surface, { layout: { height } }, view) {
   for (const { from, to } of view.blind) {
@@ -177,7 +188,7 @@ function paintBackdrop(surface, { layout: { rows, height } }, view) {
   for (const { time, text } of ticksOf(view, 105)) {
     const x = GUTTER + Math.round(xOf(view, time));
     surface.box("line", x, 8, 1, height);
-    surface.write(text, x + 5, 14, soft);
+    if (x + 5 + 7 * text.length <= GUTTER + view.width) surface.write(text, x + 5, 14, soft);
   }
   for (const { title, note, lanes, top, height: tall } of rows) {
     const y = top + tall / 2;
@@ -254,6 +265,7 @@ export function paint(surface, scene, view) {
   pen.clip();
   rows.forEach((row, i) => paintSpans(surface, scene, view, row, wides[i]));
   paintBlind(surface, scene, view);
+  paintPathElsewhere(surface, scene, view);
   paintChoice(surface, scene, view);
   pen.restore();
 }

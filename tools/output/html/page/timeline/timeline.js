@@ -100,7 +100,7 @@ export class Timeline {
       this.tools(), partialNote(run), h("div.strip", strip, this.lens), this.canvas, this.picked,
       this.footer));
 
-    panAndZoom(this.canvas, this.view, (event) => this.pick(this.under(event).span));
+    panAndZoom(this.canvas, this.view, (event) => this.click(event));
     brush(strip, this.view);
     this.listen();
     this.adopt(scene);
@@ -300,6 +300,16 @@ export class Timeline {
     const span = !row || row.scale ? null : near(row.lanes[0], 0.5) ||
       (blind ? null : near(row.lanes[0], 3)) || (unseen && near(unseen, 0)) || null;
     return { x, row, span, blind };
+  }
+
+  /** @param {PointerEvent} event */
+  click(event) {
+    const { row, span } = this.under(event);
+    const lane = row && row.lanes[0];
+    this.pick(span);
+    if (!span && lane && lane.kind === "path" && lane.start.length) {
+      this.view.frame({ from: lane.start[0], to: lane.end[lane.end.length - 1] }, 1.5);
+    }
   }
 
   /** @param {PointerEvent} event */
