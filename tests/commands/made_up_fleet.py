@@ -10,11 +10,10 @@ import statistics
 from dataclasses import dataclass
 
 import pytest
-from spec_writer import write
+from spec_writer import STREAM, write
 
 MS, HOUR = 10**6, 3.6e12
 EPOCH, THREAD, STEPS = 1_750_000_000 * 10**9, 4242, 6
-STREAM = (("id", 7), ("context", 1))
 COMMITS = ["f00d001", "0ddba11", "c0ffee3", "5eed004"]  # in the order of time, and of no name
 SLOWER_FROM, SLOWER_BY = 2, 30 * MS
 HOSTS, BAD_HOST, LATE_BY, MOVING = [f"node{n}" for n in range(10)], "node7", 40 * MS, 5 * MS

@@ -1,7 +1,7 @@
 """Traces of one kernel, with the counters and the PC samples that follow from what it does."""
 
-from made_up_models import STREAM, site_of
-from spec_writer import SCHEMAS, write
+from made_up_models import site_of
+from spec_writer import SCHEMAS, STREAM, write
 
 START, LAUNCH_NS, SAMPLE_NS = 1_750_000_000_000_000_000, 1_000_000, 50_000
 H100 = {"name": "H100", "major": 9, "sms": 132, "threads_per_sm": 2048, "blocks_per_sm": 32}

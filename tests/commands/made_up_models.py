@@ -4,10 +4,9 @@ GPU time of each operator and module."""
 import collections
 import contextlib
 
-from spec_writer import write
+from spec_writer import STREAM, write
 
 MAIN, AUTOGRAD = 4242, 4243
-STREAM = (("id", 7), ("context", 1))
 CALL_MODULE = ("/env/site-packages/torch/nn/modules/module.py", "_call_impl", 1700)
 MODEL = "/env/site-packages/zoo/model.py"
 TWO_FLOATS = "float,float"

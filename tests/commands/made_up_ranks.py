@@ -8,10 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import spec_writer
+from spec_writer import STREAM, write
 
 EPOCH = 1_700_000_000_000_000_000
-STREAM = (("context", 1), ("id", 7))
 Row = tuple[str, dict[str, Any]]
 Group = tuple[int, ...]
 
@@ -129,7 +128,7 @@ class Job:
                 ("meta", {"key": key, "value": str(value)}) for key, value in rank.meta.items()
             ]
             path = folder / f"trace.{rank.pid}.zst"
-            spec_writer.write(
+            write(
                 path, rank.events, meta + rank.state, rank.pid, clean_end=rank.clean_end, run="run"
             )
         return folder

@@ -80,6 +80,11 @@ class Shell:
         )
         return path
 
+    def line_of(self, ending):
+        """The number of the first line of the last script that ends so."""
+        lines = (self.folder / "script.py").read_text().splitlines()
+        return next(number for number, line in enumerate(lines, 1) if line.endswith(ending))
+
     def python(self, source, **variables):
         """Records a script. The samplers are off unless asked for, since its times are made up."""
         return self.run(sys.executable, self.script(source), **(QUIET | variables))
@@ -102,6 +107,10 @@ class Shell:
 
     def report(self, *arguments):
         return json.loads(self.dump("--format", "json", *arguments).out)
+
+    def view(self, name):
+        """As one line, so that no test depends on where the text wraps."""
+        return " ".join(self.dump("--view", name).out.split())
 
     def records(self, kind, *arguments):
         lines = self.dump("--format", "records", *arguments).out.splitlines()
@@ -141,6 +150,10 @@ def counts(report):
 
 def by_name(rows):
     return {row["name"]: row for row in rows}
+
+
+def finding_ids(report):
+    return [finding["id"] for finding in report["findings"]]
 
 
 def caveats(report):

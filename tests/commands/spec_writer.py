@@ -8,6 +8,8 @@ from spec_reader import HEADER, label_for
 
 ROWS_IN_A_FRAME = 1000
 
+STREAM = (("id", 7), ("context", 1))  # for rows that need any one
+
 
 def schemas():
     """Each kind's role, and its fields with their codings, in the order of the record table."""

@@ -97,15 +97,10 @@ def record(shell: Shell, python: str, library: Path, loop: str, **variables: obj
     return shell.report()
 
 
-def line_of(shell: Shell, comment: str) -> int:
-    lines = (shell.folder / "script.py").read_text().splitlines()
-    return next(at for at, line in enumerate(lines, 1) if line.endswith(f"# {comment}"))
-
-
 def check_failure(shell: Shell, report: Any) -> None:
     """Of OUTGROWS_THE_CARD, whose second layer does not fit."""
     tensors = report["devices"][0]["memory"]["tensors"]
-    failure, activations = tensors["at_failure"], line_of(shell, "activations")
+    failure, activations = tensors["at_failure"], shell.line_of("# activations")
     assert (tensors["failures"], tensors["peak_allocated_bytes"]) == (1, 696 * MIB)
     assert 696 * MIB <= failure["reserved_bytes"] == 1024 * MIB - failure["device_free_bytes"]
     assert (failure["requested_bytes"], failure["site"]["line"]) == (600 * MIB, activations)
@@ -118,7 +113,7 @@ def check_failure(shell: Shell, report: Any) -> None:
     }
     lines = {row["site"]["line"]: (row["bytes"], row["count"]) for row in failure["lines"]}
     assert lines[activations] == (600 * MIB, 1)
-    assert lines[line_of(shell, "weights")] == (24 * MIB, 2)
+    assert lines[shell.line_of("# weights")] == (24 * MIB, 2)
     modules = [(row["path"], row["class"], row["bytes"]) for row in failure["modules"]]
     assert modules == [("0", "Layer", 612 * MIB), ("1", "Layer", 12 * MIB)]
     finding = report["findings"][0]

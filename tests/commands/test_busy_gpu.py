@@ -3,7 +3,7 @@
 import pytest
 from foreign import call, host, kernel, write_torch
 from made_up_models import AUTOGRAD, MAIN, Model
-from shell import RECORDINGS
+from shell import RECORDINGS, finding_ids
 from spec_writer import write
 
 ATEN = "void at::native::"
@@ -53,12 +53,8 @@ def run(shell, step, gap=0):
     return shell.report(write_torch(shell.folder / "t.json", events))
 
 
-def ids(report):
-    return [finding["id"] for finding in report["findings"]]
-
-
 def only(report, name):
-    assert ids(report) == [name]
+    assert finding_ids(report) == [name]
     return report["findings"][0]
 
 
@@ -81,7 +77,7 @@ def test_a_chain_leaves_half_of_its_longest_kernel(shell):
     ids=["apart", "tiny neighbour", "compiled", "xla", "mostly compiled", "classifier"],
 )
 def test_what_fusion_would_not_help_has_no_finding(shell, step):
-    assert not ids(run(shell, step))
+    assert not finding_ids(run(shell, step))
 
 
 def test_a_compiled_job_is_told_what_is_outside(shell):
@@ -90,7 +86,7 @@ def test_a_compiled_job_is_told_what_is_outside(shell):
 
 
 def test_tiny_kernels_that_wait_for_their_launch_have_one_finding(shell):
-    assert "unfused-kernels" not in ids(run(shell, [(GEMM, 5), (ADD, 5), (MUL, 5)], gap=8))
+    assert "unfused-kernels" not in finding_ids(run(shell, [(GEMM, 5), (ADD, 5), (MUL, 5)], gap=8))
 
 
 def test_attention_by_hand_is_placed_at_its_softmax(shell):
@@ -110,7 +106,7 @@ def test_a_foreach_optimizer_and_its_twin(shell):
     found = only(run(shell, [(GEMM, 700), *ADAM]), "unfused-optimizer")
     assert found["gain_share"] == pytest.approx(0.2, abs=0.01) and "fused=True" in found["advice"]
     clipping = (foreach("BinaryOpScalarTensorFunctor<float>, std::multiplies<float>"), 200)
-    assert not ids(run(shell, [(GEMM, 700), clipping, (FUSED_ADAM, 100)]))
+    assert not finding_ids(run(shell, [(GEMM, 700), clipping, (FUSED_ADAM, 100)]))
 
 
 def test_an_optimizer_by_tensor_is_not_also_a_chain_or_launch_bound(shell):
@@ -142,8 +138,8 @@ def test_dense_gradients_of_large_embeddings(shell):
     clear = eager("FillFunctor", "float")
     found = only(run(shell, [(GEMM, 180), (clear, 200), gradient, update]), "wasted-memory-traffic")
     assert found["gain_share"] == pytest.approx(0.8, abs=0.01) and "sparse=True" in found["advice"]
-    assert not ids(run(shell, [(GEMM, 370), (clear, 10), gradient, update]))
-    assert not ids(run(shell, [(GEMM, 200), (clear, 200), update]))
+    assert not finding_ids(run(shell, [(GEMM, 370), (clear, 10), gradient, update]))
+    assert not finding_ids(run(shell, [(GEMM, 200), (clear, 200), update]))
 
 
 @pytest.mark.parametrize(
@@ -182,7 +178,7 @@ def test_a_known_kernel_has_a_bound_only_at_the_sizes_that_were_seen(shell, name
 def test_a_products_rate_comes_before_its_name(shell, us, bound):
     product = operator("aten::mm", [[4096, 4096]] * 2)
     report = run(shell, [("nvjet_sm90_tst_256x128_64x4_1x2_h_bz_coopA_NNT", us, product)])
-    assert report["kernels"][0]["bound"] == bound and not ids(report)
+    assert report["kernels"][0]["bound"] == bound and not finding_ids(report)
 
 
 def test_an_odd_vocabulary_is_named(shell):
@@ -190,7 +186,7 @@ def test_an_odd_vocabulary_is_named(shell):
     found = only(run(shell, [(GEMM, 400), head]), "awkward-shapes")
     assert "50,257 to 50,304" in found["advice"] and "768 to" not in found["advice"]
     assert found["site"]["line"] == 2 and "aten::mm on [[4096, 768]" in found["evidence"]
-    assert not ids(run(shell, [(GEMM, 400), (ODD_GEMM.replace("align1", "align8"), 600)]))
+    assert not finding_ids(run(shell, [(GEMM, 400), (ODD_GEMM.replace("align1", "align8"), 600)]))
 
 
 def test_layout_conversions_ask_for_channels_last(shell):
@@ -232,7 +228,7 @@ def test_a_job_that_chose_tf32_is_told_only_the_next_step(shell):
     ],
 )
 def test_real_jobs(shell, job, expected):
-    found = ids(shell.report(RECORDINGS / "jobs" / f"{job}.first.zst"))
+    found = finding_ids(shell.report(RECORDINGS / "jobs" / f"{job}.first.zst"))
     assert found[: len(expected) or None] == expected and "memory-leak" not in found
 
 
@@ -262,7 +258,7 @@ def test_recomputation_is_needless_only_with_memory_to_spare(shell, held, found)
     gpu = ("device", {"name": "NVIDIA H100 80GB HBM3", "major": 9, "sms": 132, "memory": 80 << 30})
     report = shell.report(write(shell.folder / "t.zst", model.events, [gpu]))
     assert sum(row["recomputed"] for row in report["operators"]) == 1
-    assert ids(report) == ["needless-recomputation"] * found
+    assert finding_ids(report) == ["needless-recomputation"] * found
     if found:
         assert report["findings"][0]["gain_share"] == pytest.approx(0.25, abs=0.03)
         assert report["findings"][0]["site"]["line"] == 11
@@ -295,7 +291,7 @@ def test_memory_that_grows_with_each_step_is_a_leak(shell):
 )
 def test_other_growth_is_no_leak(shell, grows, frees):
     shell.python(GROWTH.format(grows=grows, frees=frees))
-    assert "memory-leak" not in ids(shell.report())
+    assert "memory-leak" not in finding_ids(shell.report())
 
 
 def test_shapes_give_rates_bounds_and_mfu(shell):

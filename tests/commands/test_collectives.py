@@ -5,15 +5,11 @@ import json
 import pytest
 from foreign import call, host, kernel, real
 from made_up_ranks import Job, Rank
-from shell import caveats
+from shell import caveats, finding_ids
 
 MIB = 1 << 20
 STEPS = 12
 TENSOR, DATA = [(0, 1, 2, 3), (4, 5, 6, 7)], [(0, 4), (1, 5), (2, 6), (3, 7)]
-
-
-def ids(report):
-    return [finding["id"] for finding in report["findings"]]
 
 
 def data_parallel(size, work, job=None):
@@ -213,7 +209,7 @@ def pipeline(slow, microbatches=4):
 
 def test_an_even_pipeline_has_bubbles_and_no_straggler(shell):
     report = shell.report(pipeline(None).write(shell.folder))
-    assert report["communication"]["straggler"] is None and "straggler" not in ids(report)
+    assert report["communication"]["straggler"] is None and "straggler" not in finding_ids(report)
     bubble = next(row for row in report["findings"] if row["id"] == "pipeline-bubble")
     assert bubble["gain_share"] == pytest.approx(3 / 7, abs=0.04)
     assert {row["operation"] for row in report["collectives"]} == {"send", "recv"}
@@ -223,7 +219,7 @@ def test_an_even_pipeline_has_bubbles_and_no_straggler(shell):
 def test_the_slow_stage_of_a_pipeline_is_the_straggler(shell, slow):
     report = shell.report(pipeline(slow, 8).write(shell.folder))
     assert report["communication"]["straggler"]["rank"] == slow
-    assert ids(report)[0] == "straggler"
+    assert finding_ids(report)[0] == "straggler"
 
 
 def test_split_communicators_get_their_ranks_from_their_keys(shell):
@@ -274,8 +270,8 @@ def test_the_straggler_and_its_cause_are_one_finding(shell, cause):
     report = shell.report(job.write(shell.folder))
     assert report["communication"]["straggler"]["rank"] == 1
     assert report["communication"]["cause"] == cause
-    assert ids(report)[0] == "straggler" and report["findings"][0]["basis"] == "measured"
-    assert not {"input-bound", "host-blocked", "host-bound", "throttled"} & set(ids(report))
+    assert finding_ids(report)[0] == "straggler" and report["findings"][0]["basis"] == "measured"
+    assert not {"input-bound", "host-blocked", "host-bound", "throttled"} & set(finding_ids(report))
 
 
 def test_a_wait_that_every_rank_has_is_not_the_stragglers_cause(shell):
@@ -285,7 +281,7 @@ def test_a_wait_that_every_rank_has_is_not_the_stragglers_cause(shell):
 
     report = shell.report(data_parallel(3, work).write(shell.folder))
     assert report["communication"]["cause"] == "larger-batch"
-    assert {"straggler", "input-bound"} <= set(ids(report))
+    assert {"straggler", "input-bound"} <= set(finding_ids(report))
 
 
 def test_a_straggler_from_a_small_part_of_the_waiting_says_so(shell):

@@ -2,8 +2,9 @@
 
 import pytest
 from foreign import Export, call, gpu, host, kernel, write_torch
-from made_up_models import STREAM, Model
+from made_up_models import Model
 from shell import FIXTURES
+from spec_writer import STREAM
 
 LOADER = "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__"
 

@@ -19,11 +19,6 @@ with span("step"):
 """
 
 
-def line_of(shell, mark):
-    lines = (shell.folder / "script.py").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if line.endswith(mark))
-
-
 def test_a_hung_kernel_is_forced_out_and_opens_the_report(shell):
     with shell.job(HANGS, GPUPROBE_STALL="0.5s", GPUPROBE_THREADS="on"):
         eventually(lambda: shell.report()["incidents"])
@@ -34,10 +29,10 @@ def test_a_hung_kernel_is_forced_out_and_opens_the_report(shell):
     stuck, behind = incident["unfinished"]
     assert (stuck["name"], stuck["stream"], stuck["region"]) == ("stuck", 7, "step")
     assert stuck["leads"] and not behind["leads"] and stuck["finished_by_ns"] is None
-    assert stuck["site"]["line"] == line_of(shell, "the launch")
+    assert stuck["site"]["line"] == shell.line_of("the launch")
     (thread,) = incident["threads"]
     assert thread["call"] == "cudaDeviceSynchronize"
-    assert thread["site"]["line"] == line_of(shell, "the wait")
+    assert thread["site"]["line"] == shell.line_of("the wait")
     assert report["findings"][0]["id"] == "hung-kernel"
     head = shell.dump().out.split("Where the time went")[0]
     assert all(word in head for word in ["Verdict: hang", "Last finished", "Never finished stuck"])

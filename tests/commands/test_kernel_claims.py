@@ -2,7 +2,7 @@
 
 import pytest
 from foreign import Export
-from shell import by_name
+from shell import by_name, finding_ids
 
 SGEMM = "sm80_xmma_gemm_f32f32_f32f32_f32_tn_n_tilesize128x128x8_execute_kernel"
 TF32_GEMM = "sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n_tilesize128x128x32_execute_kernel"
@@ -22,14 +22,10 @@ def measure(shell, metrics, name="solve", blocks=10560, **variables):
     return report, " ".join(shell.dump("--view", "summary,bounds").out.split())
 
 
-def ids(report):
-    return [finding["id"] for finding in report["findings"]]
-
-
 @pytest.mark.parametrize(("metrics", "name"), [("dram=90", "solve"), ("tensor=90", BF16_GEMM)])
 def test_useful_work_near_a_peak_is_well_tuned(shell, metrics, name):
     report, text = measure(shell, metrics, name)
-    assert not ids(report) and "well tuned" in text and "Not checked" in text
+    assert not finding_ids(report) and "well tuned" in text and "Not checked" in text
 
 
 @pytest.mark.parametrize(
@@ -44,7 +40,7 @@ def test_useful_work_near_a_peak_is_well_tuned(shell, metrics, name):
 )
 def test_a_busy_unit_alone_is_not_well_tuned(shell, metrics, name, reason):
     report, text = measure(shell, metrics, name)
-    assert not ids(report) and reason in text and "Checked: idle time" in text
+    assert not finding_ids(report) and reason in text and "Checked: idle time" in text
     assert "well tuned" not in text
     assert ("tuning it gains little" in text) == metrics.startswith("dram")  # of the one kernel
 
@@ -68,7 +64,7 @@ def test_a_busy_cache_beside_idle_dram_is_wasted_traffic(shell):
 @pytest.mark.parametrize("name", [SGEMM, "naive_matmul"])
 def test_products_in_fp32_leave_the_tensor_cores_idle(shell, name):
     report, text = measure(shell, "pipe_fma=85 tensor=0", name)
-    assert ids(report) == ["slow-precision"] and "tensor cores at 0%" in text
+    assert finding_ids(report) == ["slow-precision"] and "tensor cores at 0%" in text
     assert report["verdict"]["class"] == "compute" and "tuning it gains little" not in text
 
 
@@ -83,12 +79,12 @@ def test_products_in_tf32_are_at_half_of_the_peak(shell):
 def test_a_batch_norms_sum_is_no_product_in_tf32(shell):
     name = "at::native::batch_norm_collect_statistics_kernel<float>"
     report, text = measure(shell, "pipe_fma=90", name)
-    assert "slow-precision" not in ids(report) and "TF32" not in text
+    assert "slow-precision" not in finding_ids(report) and "TF32" not in text
 
 
 def test_a_kernel_at_the_fp64_peak_is_offered_fp32(shell):
     report, text = measure(shell, "fp64=90")
-    assert ids(report) == ["slow-precision"] and "FP64 unit at" in text
+    assert finding_ids(report) == ["slow-precision"] and "FP64 unit at" in text
     assert "well tuned" not in text and "tuning it gains little" not in text
 
 
@@ -100,15 +96,15 @@ def test_a_busy_issue_unit_is_not_passed_off_as_arithmetic(shell):
 
 def test_a_product_that_waits_for_dram_would_gain_nothing_from_tensor_cores(shell):
     report, _ = measure(shell, "dram=85 pipe_fma=30 tensor=0", SGEMM)
-    assert not ids(report)
+    assert not finding_ids(report)
 
 
 def test_latency_is_not_stated_firmly_where_dram_is_not_counted(shell):
     report, text = measure(shell, "", STANDIN_CHIP="GB20B")
     assert (report["verdict"]["class"], report["verdict"]["basis"]) == ("latency", "inferred")
-    assert "may be bound by memory bandwidth" in text and not ids(report)
+    assert "may be bound by memory bandwidth" in text and not finding_ids(report)
     report, _ = measure(shell, "")
-    assert report["verdict"]["basis"] == "measured" and ids(report) == ["dominant-kernel"]
+    assert report["verdict"]["basis"] == "measured" and finding_ids(report) == ["dominant-kernel"]
 
 
 def test_a_green_context_is_judged_against_its_own_sms(shell):
@@ -117,7 +113,7 @@ def test_a_green_context_is_judged_against_its_own_sms(shell):
     (row,) = report["kernels"]
     assert (row["bound"], row["sm_unit"]) == ("compute", "FP32")
     assert row["sm_throughput"] == pytest.approx(0.115 * 132 / 16, abs=0.02)
-    assert not ids(report) and "16 of the GPU's 132 SMs" in text
+    assert not finding_ids(report) and "16 of the GPU's 132 SMs" in text
     report, _ = measure(shell, metrics, blocks=64)
     assert report["verdict"]["class"] == "latency"
 
@@ -133,4 +129,4 @@ def test_a_grid_that_fills_a_mig_slice_is_not_small(shell, sms, found):
         row["gridX"] = 32
     report = shell.report(export.write(shell.folder / "t.sqlite"))
     assert by_name(report["kernels"])["solve"]["count"] == 50
-    assert [each for each in ids(report) if each == "small-kernels"] == found
+    assert [each for each in finding_ids(report) if each == "small-kernels"] == found

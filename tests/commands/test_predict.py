@@ -60,6 +60,7 @@ def forked(machine, main=3000, side=2000):
         ("--kernel gemm=2x", {}, {"gemm": 2000}),
         ("--kernel gemm=10x", {}, {"gemm": 400}),
         ("--operator mm=2x", {}, {"gemm": 2000}),
+        ("--operator mm=2x --operator aten::mm=2x", {}, {"gemm": 1000}),
         ("--module Linear=4x", {"syncs": True}, {"gemm": 1000}),
         ("--family matrix-product=0.5x", {}, {"gemm": 8000}),
         ("--host 3x", {}, {"host": 500}),
@@ -103,6 +104,12 @@ def test_work_off_the_critical_path_has_slack_and_gains_nothing(shell):
     assert sum(row["share"] for row in path_by(report, "cause").values()) == approx(1, abs=0.001)
     assert "(no change)" in shell.run(GPUPROBE, "predict", trace, "--kernel", "side=9x").out
     assert "Off the path" in shell.dump(trace, "--view", "critical-path").out
+
+
+@pytest.mark.parametrize("name", ["fault.zst", "launch_bound.cu.zst"])
+def test_the_causes_on_a_path_of_many_brief_tasks_add_up_to_the_step(shell, name):
+    causes = path_by(shell.report(RECORDINGS / name), "cause").values()
+    assert sum(row["share"] for row in causes) == approx(1, abs=1e-5)
 
 
 def test_the_path_is_given_by_operator_and_module(shell):

@@ -16,10 +16,6 @@ cupy.RawKernel(SOURCE, "solve")(grid, block, arguments)
 '''
 
 
-def view(shell):
-    return " ".join(shell.dump("--view", "stalls").out.split())
-
-
 def test_uncoalesced_access_is_found_at_its_line_in_the_script_that_holds_the_kernel(shell):
     (shell.folder / "job.py").write_bytes(b"\xef\xbb\xbf" + SCRIPT.replace("\n", "\r\n").encode())
     report = uncoalesced(shell)
@@ -30,7 +26,7 @@ def test_uncoalesced_access_is_found_at_its_line_in_the_script_that_holds_the_ke
     )
     assert finding["gain_share"] == pytest.approx(0.85, abs=0.01)
     assert report["kernels"][0]["traffic"]["sectors_per_request"] == pytest.approx(32)
-    assert r"91% 6 out[i] = in[i]; // <b>\x1B[31m".lower() in view(shell).lower()
+    assert r"91% 6 out[i] = in[i]; // <b>\x1B[31m".lower() in shell.view("stalls").lower()
 
 
 def test_a_long_source_line_is_cut_between_characters(shell):
@@ -39,9 +35,14 @@ def test_a_long_source_line_is_cut_between_characters(shell):
     assert line["text"].endswith("éé") and line["text"].count("é") < 150
 
 
+def test_a_trace_with_few_pc_samples_is_not_said_to_have_none(shell):
+    (group,) = make(shell, {"l1": 20}, {}, [("wait", 50, NO_ACCESS, 0, 4)])["kernel_groups"]
+    assert not group["stalls"] and "too few PC samples" in group["stall_note"]
+
+
 def test_without_the_script_the_line_is_that_of_the_kernels_own_source(shell):
     assert uncoalesced(shell)["findings"][0]["site"]["text"] == "abc.cubin.cu:5 (solve)"
-    assert "Its source was not found" in view(shell)
+    assert "Its source was not found" in shell.view("stalls")
 
 
 def test_a_trace_cannot_make_the_report_show_a_file_that_is_not_source(shell):
@@ -150,9 +151,13 @@ def test_a_slow_kernel_is_told_what_it_waits_for(shell):
 def test_a_warp_specialised_kernel_is_not_told_to_mend_its_waits(shell):
     waits = [("barrier", 700, 0, 0, 0), ("gmma", 300, 0, 0, 0)]
     make(shell, {"tensor": 70}, {}, waits, file=None)
-    assert "70% waiting at a barrier (barrier). 30%" in view(shell) and "by design" in view(shell)
+    assert "70% waiting at a barrier (barrier). 30%" in shell.view(
+        "stalls"
+    ) and "by design" in shell.view("stalls")
     make(shell, {"issue": 70}, {}, waits[:1], file=None)
-    assert "equal work before the barrier" in view(shell) and "by design" not in view(shell)
+    assert "equal work before the barrier" in shell.view(
+        "stalls"
+    ) and "by design" not in shell.view("stalls")
 
 
 def test_the_page_shows_the_stalls_and_the_annotated_source(shell, reader):  # noqa: F811

@@ -45,10 +45,6 @@ def record(
     return report, [line.split()[0] for line in log.read_text().splitlines()]
 
 
-def view(shell):
-    return " ".join(shell.dump("--view", "stalls").out.split())
-
-
 def test_the_samplers_take_turns_and_stalls_reach_their_line(shell):
     report, log = record(shell, then=2)
     assert re.fullmatch(r"(take give )+take-pcs give-pcs( take give){2,}", " ".join(log))
@@ -58,14 +54,14 @@ def test_the_samplers_take_turns_and_stalls_reach_their_line(shell):
     stalls = [(stall["reason"], stall["share"]) for stall in kernel["stalls"]]
     assert stalls == [("long_scoreboard", 0.9), ("selected", 0.1)]
     assert [(line["line"], line["share"]) for line in kernel["lines"]] == [(6, 0.9), (7, 0.1)]
-    assert "Put a copy of gather.cu in the current folder" in view(shell)
+    assert "Put a copy of gather.cu in the current folder" in shell.view("stalls")
 
     source = (CUBINS / "gather.cu").read_text()
     (shell.folder / "gather.cu").write_text(source)
-    assert "90% 6 float4 v = in[at * step];" in view(shell)
-    assert "90% waiting for global memory" in view(shell)
+    assert "90% 6 float4 v = in[at * step];" in shell.view("stalls")
+    assert "90% waiting for global memory" in shell.view("stalls")
     (shell.folder / "gather.cu").write_text("// edited since\n" + source)
-    assert "float4" not in view(shell) and "has changed since" in view(shell)
+    assert "float4" not in shell.view("stalls") and "has changed since" in shell.view("stalls")
 
 
 def test_no_kernel_is_lost_in_many_changes_of_sampler(shell):
@@ -77,7 +73,7 @@ def test_no_kernel_is_lost_in_many_changes_of_sampler(shell):
 def test_a_kernel_with_no_lines_is_told_how_to_get_them(shell):
     report, _ = record(shell, cubin=CUBINS / "gather.no_lines.cubin", GPUPROBE_STALLS="stress")
     assert report["kernels"][0]["stalls"] and not report["kernels"][0]["lines"]
-    assert "-lineinfo" in view(shell)
+    assert "-lineinfo" in shell.view("stalls")
 
 
 def test_cubins_past_the_cap_are_not_kept_and_the_report_says_so(shell):
@@ -108,7 +104,7 @@ def test_a_refusal_is_named_and_the_counters_go_on(shell):
 )
 def test_where_it_may_not_sample_it_does_not_try_and_says_why(shell, variables, reason):
     _, log = record(shell, seconds=0.8, **{"GPUPROBE_STALLS": "stress"} | variables)
-    assert "take-pcs" not in log and reason in view(shell)
+    assert "take-pcs" not in log and reason in shell.view("stalls")
 
 
 def test_the_ncu_command_survives_wrapping_and_odd_names(shell):

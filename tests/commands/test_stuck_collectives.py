@@ -1,7 +1,8 @@
 """Jobs that hang in a collective, and jobs that only look as if they did."""
 
 import pytest
-from made_up_ranks import STREAM, Job
+from made_up_ranks import Job
+from spec_writer import STREAM
 
 MIB = 1 << 20
 

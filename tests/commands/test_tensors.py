@@ -100,3 +100,20 @@ def test_only_memory_that_stays_is_a_leak(shell: Shell, floor_rises: bool) -> No
     findings = shell.report(trace_of(shell, rows))["findings"]
     leaks = [row["site"]["line"] for row in findings if row["id"] == "memory-leak"]
     assert leaks == ([55] if floor_rises else [])
+
+
+def test_a_tensor_that_failed_is_not_said_to_have_fitted_because_of_a_later_refusal(shell):
+    full = {"allocated": 78 * GIB, "reserved": 79 * GIB}
+    refusal = {"start": 900 * MS, "end": 900 * MS + 1, "name": "cudaMalloc", "result": 2}
+    rows = [
+        level(500 * MS, 0, 79 * GIB),
+        ("tensor_snapshot", full | {"time": 500 * MS}),
+        live(500 * MS, 78 * GIB),
+        ("tensor_snapshot", full | {"time": 600 * MS, "failures": 1, "requested": 4 * GIB}),
+        ("call", refusal | {"thread": 1, "correlation": 1}),
+    ]
+    for at in range(1000, 3000):  # the job goes on
+        launch = {"start": at * MS, "end": at * MS + 1, "name": "cudaLaunchKernel"}
+        rows.append(("call", launch | {"thread": 1, "correlation": at}))
+    evidence = shell.report(trace_of(shell, kernels(300) + rows))["findings"][0]["evidence"]
+    assert "CUDA refused 1 allocation" in evidence and "fitted" not in evidence

@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 from programs import LIBRARY, ROOT
 from shell import FIXTURES, Shell, caveats
-from tensor_jobs import MIB, OUTGROWS_THE_CARD, check_failure, line_of, record
+from tensor_jobs import MIB, OUTGROWS_THE_CARD, check_failure, record
 
 PYTHONS = [sys.executable, *os.environ.get("TEST_PYTHONS", "").split()]
 
@@ -40,7 +40,7 @@ def test_a_leak_is_traced_to_the_line_that_allocates(shell: Shell) -> None:
     finding = record(shell, sys.executable, allocator(shell), loop)["findings"][0]
     assert (finding["id"], finding["site"]["line"]) == (
         "memory-leak",
-        line_of(shell, "activations"),
+        shell.line_of("# activations"),
     )
     assert "the module 1 (Layer)" in finding["evidence"]
 
@@ -58,8 +58,8 @@ def test_the_peak_is_listed_as_it_was_and_small_tensors_get_a_line_once_they_add
     peak = tensors_of(record(shell, sys.executable, allocator(shell), loop))["at_peak"]
     lines = {row["site"] and row["site"]["line"]: row["bytes"] for row in peak["lines"]}
     assert peak["allocated_bytes"] == sum(lines.values()) == 368 * MIB
-    assert lines[line_of(shell, "large")] == 300 * MIB
-    assert lines[None] == MIB and lines[line_of(shell, "small")] == 19 * MIB
+    assert lines[shell.line_of("# large")] == 300 * MIB
+    assert lines[None] == MIB and lines[shell.line_of("# small")] == 19 * MIB
 
 
 def test_a_capture_that_starts_late_has_the_tensors_from_before_it(shell: Shell) -> None:

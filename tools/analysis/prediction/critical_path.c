@@ -56,6 +56,18 @@ static struct gp_split split_of(const struct path *path)
     return split;
 }
 
+/* The split's parts are rounded down link by link, so shares of their sum would add up to over 1.
+ */
+static double length_of(const struct path *path)
+{
+    double ns = 0;
+    GP_EACH (link, path->cycle.links) {
+        struct link_time time = time_of(path, link);
+        ns += time.task_ns + time.gap_ns + time.unexplained_ns;
+    }
+    return ns;
+}
+
 struct gp_split gp_critical_split(const struct gp_analysis *analysis,
                                   const struct gp_scenario *scenario)
 {
@@ -224,11 +236,11 @@ void gp_critical_path_join(struct gp_analysis *analysis, const struct gp_scenari
                            double step_ns)
 {
     struct path path = path_of(analysis, scenario);
-    struct gp_split split = split_of(&path);
+    double path_ns = length_of(&path);
     struct tally tally = {analysis};
-    if (GP_OBSERVED(&split)) {
+    if (path_ns >= 1) {
         GP_EACH (link, path.cycle.links)
-            charge_link(&tally, &path, link, step_ns / (double)GP_OBSERVED(&split));
+            charge_link(&tally, &path, link, step_ns / path_ns);
         charge_slack(&tally, &path);
     }
     list_rows(analysis, &tally, step_ns);

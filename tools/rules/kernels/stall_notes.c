@@ -75,13 +75,12 @@ static char *ncu_command(const struct gp_job *job, const struct gp_kernel_group 
     return command;
 }
 
-/* NULL if some kernel has them. */
+/* NULL if the trace has PC samples, however few. */
 static char *why_no_stalls(const struct gp_analysis *analysis)
 {
     const struct gp_job *job = analysis->job;
-    GP_EACH (group, analysis->kernel_groups)
-        if ((*group)->stalls.count)
-            return NULL;
+    if (GP_ROWS_OF(&analysis->tables, gp_pc_sum).count)
+        return NULL;
     const struct gp_process *process = analysis->kernels.items[0]->counters->gpu->process;
     const char *refusal = gp_process_notice(job, process, "stalls-refused"),
                *counters = gp_process_notice(job, process, "counters"),

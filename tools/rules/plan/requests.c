@@ -90,6 +90,7 @@ static bool add_family(struct resolver *resolver)
 static void add_operators(struct resolver *resolver)
 {
     const char *name = resolver->request->name;
+    size_t first = resolver->changes.count;
     GP_EACH (group, resolver->analysis->operator_groups) {
         const char *whole = (*group)->name, *bare = strrchr(whole, ':');
         if (strcasecmp(whole, name) != 0 && (!bare || strcasecmp(bare + 1, name) != 0))
@@ -97,9 +98,9 @@ static void add_operators(struct resolver *resolver)
         struct gp_step_change change = {
             .operator_name =
                 gp_catalog_add_text(resolver->analysis->job->catalog, whole, strlen(whole))};
-        bool is_new = true;
-        GP_EACH (other, resolver->changes)
-            is_new &= other->operator_name != change.operator_name;
+        bool is_new = true; /* an operator has a group for each pass */
+        for (size_t i = first; i < resolver->changes.count; i++)
+            is_new &= resolver->changes.items[i].operator_name != change.operator_name;
         if (is_new)
             add_faster(resolver, change);
     }

@@ -63,13 +63,10 @@ static enum holding holding_of(const struct gp_analysis *analysis, const struct 
     enum holding best = OTHER;
     for (const struct gp_node *range = holder->region; range; range = gp_outer_range(range))
         take_hint(&best, gp_text(analysis->job, range->name));
-    uint64_t id = holder->python;
-    for (int depth = 0; id && depth < 64; depth++) {
-        const struct gp_site *site = gp_catalog_get(analysis->job->catalog, GP_KIND_site, id);
+    GP_EACH_FRAME (site, analysis->job->catalog, holder->python, 64) {
         take_hint(&best, strstr(gp_text(analysis->job, site->file), "/optim/")
                              ? "optim"
                              : gp_text(analysis->job, site->function));
-        id = site->caller;
     }
     return best;
 }
@@ -87,11 +84,9 @@ static const struct gp_tensor_moment *tensors_of(const struct gp_memory_use *mem
 
 static bool passes_through(const struct gp_job *job, uint64_t id, const char *files)
 {
-    for (int depth = 0; id && depth < 96; depth++) {
-        const struct gp_site *site = gp_catalog_get(job->catalog, GP_KIND_site, id);
+    GP_EACH_FRAME (site, job->catalog, id, 96) {
         if (gp_text_matches(files, gp_text(job, site->file), false))
             return true;
-        id = site->caller;
     }
     return false;
 }
@@ -225,8 +220,9 @@ static char *describe_tensors(const struct gp_memory_use *memory)
         gp_append(&text, "%s", memory->fatal ? "" : " The job continued.");
     } else {
         if (memory->failures)
-            gp_append(&text, "CUDA refused %s allocation%s, but every tensor fitted in the end. ",
-                      GP_NUMBER(memory->failures), memory->failures > 1 ? "s" : "");
+            gp_append(&text, "CUDA refused %s allocation%s%s. ", GP_NUMBER(memory->failures),
+                      memory->failures > 1 ? "s" : "",
+                      memory->tensors.failures ? "" : ", but every tensor fitted in the end");
         gp_append(&text, "Tensors took up to %s, and PyTorch reserved up to %s of the GPU's %s.",
                   GP_SIZE(memory->tensors.peak_allocated_bytes),
                   GP_SIZE(memory->tensors.peak_reserved_bytes), GP_SIZE(memory->capacity_bytes));
