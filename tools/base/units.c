@@ -103,6 +103,15 @@ bool gp_parse_amount(const char *text, bool binary, double *amount)
     return !*unit || !strcasecmp(unit, "B");
 }
 
+bool gp_parse_factor(const char *text, double *factor)
+{
+    const char *end = split(text, factor);
+    if (!end)
+        return false;
+    end += *end == 'x' || *end == 'X' ? 1 : !strncmp(end, "×", strlen("×")) ? strlen("×") : 0;
+    return !end[strspn(end, " \t\r\n")];
+}
+
 bool gp_parse_count(const char *text, uint64_t *count)
 {
     char *end;

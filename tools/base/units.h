@@ -47,6 +47,8 @@ bool gp_parse_time(const char *text, uint64_t *ns);
 /* "48K", "64MiB": powers of 1,024 if `binary`, else of 1,000, as in "6.2T" or "6.2e12". */
 bool gp_parse_amount(const char *text, bool binary, double *amount);
 
+/* "2x", "0.5 ×" or "3". */
+bool gp_parse_factor(const char *text, double *factor);
 bool gp_parse_count(const char *text, uint64_t *count);
 
 static inline uint64_t gp_timespec_ns(struct timespec time)

@@ -67,11 +67,7 @@ static const char *flag_of(int key)
 
 static bool parse_factor(const char *text, double *factor)
 {
-    char *end;
-    *factor = strtod(text, &end);
-    end += strspn(end, " ");
-    end += tolower((unsigned char)*end) == 'x' ? 1 : gp_text_starts(end, "×") ? strlen("×") : 0;
-    return !end[strspn(end, " \t\r\n")] && *factor >= LEAST_FACTOR && *factor <= MOST_FACTOR;
+    return gp_parse_factor(text, factor) && *factor >= LEAST_FACTOR && *factor <= MOST_FACTOR;
 }
 
 /* For the caller to free. */

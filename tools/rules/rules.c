@@ -6,6 +6,7 @@
 #include "rules/kernels/advice.h"
 #include "rules/kernels/stall_notes.h"
 #include "rules/plan/gain_note.h"
+#include "rules/plan/gains.h"
 #include "rules/plan/plan.h"
 #include "rules/verdict/caveats.h"
 #include "rules/verdict/phase_verdicts.h"

@@ -12,7 +12,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <strings.h>
@@ -63,11 +62,7 @@ static bool parse_factor(const char *text, double *factor)
     for (size_t i = 0; i < GP_COUNT(nothing); i++)
         if (!strcasecmp(text, nothing[i]))
             return true;
-    char *end;
-    *factor = strtod(text, &end);
-    end += strspn(end, " ");
-    return (isfinite(*factor) && *factor > 1 &&
-            (!*end || !strcasecmp(end, "x") || !strcmp(end, "×"))) ||
+    return (gp_parse_factor(text, factor) && *factor > 1) ||
            gp_error("GPUPROBE_KEEP_SLOW (--keep-slow) is \"%s\"; give a multiple of the median "
                     "step that is over 1, such as 3x or 1.5x, or off.",
                     text);

@@ -1,5 +1,6 @@
 #include "input/nsys/events.h"
 
+#include "base/containers/search.h"
 #include "base/units.h"
 #include "input/import/cupti_terms.h"
 #include "input/range_names.h"
@@ -382,15 +383,8 @@ static void take_event_record(void *context, row *from)
 static const struct event_record *record_before(const struct reading *reading,
                                                 struct event_record wait)
 {
-    size_t low = 0, high = reading->event_records.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (by_event(&reading->event_records.items[middle], &wait) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct event_record *found = low ? &reading->event_records.items[low - 1] : NULL;
+    size_t earlier = GP_COUNT_LEADING(record, reading->event_records, by_event(record, &wait) < 0);
+    const struct event_record *found = earlier ? &reading->event_records.items[earlier - 1] : NULL;
     return found && found->process == wait.process && found->event == wait.event ? found : NULL;
 }
 

@@ -1,11 +1,8 @@
-/* What each finding's fix is predicted to gain, and the order in which to make the fixes. */
+/* The order in which to make the findings' fixes, and the step after several of them. */
 #ifndef GP_PLAN_H
 #define GP_PLAN_H
 
 #include "analysis/results.h"
-
-/* For a finding of the phase in focus. False if it is only there because of the tracing. */
-bool gp_finding_predict(struct gp_analysis *analysis, struct gp_finding *finding);
 
 /* Once the findings are listed. */
 void gp_plan_make(struct gp_analysis *analysis);
@@ -15,11 +12,8 @@ bool gp_finding_is_simulated(const struct gp_analysis *analysis, const struct gp
 
 bool gp_fixes_include(gp_findings fixes, const struct gp_finding *finding);
 
-/* The untraced step after these findings' fixes and the other changes. */
-double gp_step_after(const struct gp_analysis *analysis, gp_findings fixes, gp_step_changes others,
-                     enum gp_outlook outlook);
-
-/* The same with its range, and what bounds the job then. It has no id, title or site. */
+/* The untraced step after these findings' fixes and the other changes, with its range and what
+ * bounds the job then. It has no id, title or site. */
 struct gp_plan_step gp_outcome_of(const struct gp_analysis *analysis, gp_findings fixes,
                                   gp_step_changes others);
 

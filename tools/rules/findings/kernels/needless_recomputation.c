@@ -43,14 +43,11 @@ static bool calls_checkpoint(const struct gp_job *job, const struct gp_node *nod
 {
     enum { MAX_DEPTH = 128 };
     bool inside = false;
-    uint64_t id = node->python;
-    for (int depth = 0; id && depth < MAX_DEPTH; depth++) {
-        const struct gp_site *frame = gp_catalog_get(job->catalog, GP_KIND_site, id);
+    GP_EACH_FRAME (frame, job->catalog, node->python, MAX_DEPTH) {
         const char *file = gp_text(job, frame->file);
         if (!strstr(file, "/torch/"))
             return inside;
         inside |= gp_text_ends(file, "/torch/utils/checkpoint.py");
-        id = frame->caller;
     }
     return false;
 }
