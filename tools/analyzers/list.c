@@ -1,6 +1,6 @@
 #include "analyzers/list.h"
 
-/* X(name) is gp_name_analyzer, in run/name.c or phase/name.c. */
+/* X(name) is gp_name_analyzer, in a file under run/ or phase/. */
 #define ANALYZERS(X)       \
     X(activity)            \
     X(calls)               \

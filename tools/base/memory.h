@@ -83,6 +83,15 @@ void *gp_list_reach(void *list, size_t item_size, size_t index)
         (more).count = 0;           \
     } while (0)
 
+/* Removes a list's first `gone` items. */
+#define GP_DROP_FIRST(list, gone)                                    \
+    do {                                                             \
+        size_t gone_ = (gone);                                       \
+        if (gone_)                                                   \
+            memmove((list).items, (list).items + gone_,              \
+                    ((list).count -= gone_) * sizeof *(list).items); \
+    } while (0)
+
 /* Frees a uthash table whose items own nothing else. */
 #define GP_HASH_FREE(head)                      \
     do {                                        \

@@ -4,7 +4,7 @@
 
 #include "rules/gain.h"
 
-/* Each is a function gp_rule_<name>(), in findings/<name>.c. */
+/* Each is a function gp_rule_<name>(), in findings/<subject>/<name>.c. */
 #define GP_RULES(X)           \
     X(stuck_collective)       \
     X(incident)               \

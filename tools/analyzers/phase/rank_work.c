@@ -1,5 +1,6 @@
 /* What each GPU computes between its collectives, for setting a straggler against the others. */
 #include "analyzers/analyzer.h"
+#include "hardware/occupancy.h"
 #include "tables/collectives.h"
 
 struct device {
@@ -33,8 +34,7 @@ static void take_kernel(struct ranks *ranks, const struct gp_operation_event *op
     item->is_operator = use->name;
     item->ns += ns;
     item->count++;
-    item->threads += (double)(shape->grid_x * shape->grid_y * shape->grid_z) *
-                     (double)(shape->block_x * shape->block_y * shape->block_z);
+    item->threads += (double)gp_shape_blocks(shape) * (double)gp_shape_threads(shape);
     if (ns > item->longest_ns) {
         item->longest_ns = ns;
         item->shapes = use->shapes;

@@ -130,7 +130,7 @@ void gp_ring_hold_oldest(struct gp_input *input, uint64_t bytes)
     /* The writer has overtaken us since the file was opened, so the trace begins later. */
     for (size_t i = 0; i < gone; i++)
         free(places->items[i].held);
-    memmove(places->items, places->items + gone, (places->count -= gone) * sizeof *places->items);
+    GP_DROP_FIRST(*places, gone);
     if (places->count)
         places->items[0].follows_hole = true;
     gp_ring_find_times(input);

@@ -265,7 +265,7 @@ static const struct gp_call_site *take_site(struct gp_tracker *tracker,
         time - stacks[due - 1].time < STACK_TAKES
             ? gp_call_site_of(tracker->sites, &tracker->known_stacks, &stacks[due - 1])
             : NULL;
-    memmove(stacks, stacks + due, (thread->range_stacks.count -= due) * sizeof *stacks);
+    GP_DROP_FIRST(thread->range_stacks, due);
     return site;
 }
 

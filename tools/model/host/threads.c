@@ -104,8 +104,7 @@ void gp_history_trim(const struct gp_tracker *tracker, struct gp_history *histor
     if (count - history->first > GP_MAX_CALLS_IN_A_GAP)
         history->forgotten_until = spans[history->first++].end;
     if (history->first > 64 && history->first > count / 2) {
-        memmove(spans, spans + history->first,
-                (history->spans.count -= history->first) * sizeof *spans);
+        GP_DROP_FIRST(history->spans, history->first);
         history->first = 0;
     }
 }

@@ -48,14 +48,12 @@ struct gp_communication_scan *gp_communication_scan_new(const struct gp_job *job
 }
 
 /* The latest are kept, since they hold the steady state and any hang. */
-#define MAKE_ROOM(scan, list)                                                             \
-    do {                                                                                  \
-        if ((list).count < (scan)->limit)                                                 \
-            break;                                                                        \
-        size_t gone_ = (list).count / 4;                                                  \
-        (list).count -= gone_;                                                            \
-        memmove((list).items, (list).items + gone_, (list).count * sizeof *(list).items); \
-        gp_limit_met((scan)->job->catalog, GP_LIMIT_COLLECTIVES);                         \
+#define MAKE_ROOM(scan, list)                                     \
+    do {                                                          \
+        if ((list).count < (scan)->limit)                         \
+            break;                                                \
+        GP_DROP_FIRST(list, (list).count / 4);                    \
+        gp_limit_met((scan)->job->catalog, GP_LIMIT_COLLECTIVES); \
     } while (0)
 
 static struct caller *find_caller(struct gp_communication_scan *scan, uint64_t thread)

@@ -281,9 +281,7 @@ struct gp_slice gp_kernel_sequence_block(struct gp_kernel_sequence *sequence)
 
 void gp_kernel_sequence_drop(struct gp_kernel_sequence *sequence, size_t count)
 {
-    sequence->kernels.count -= count;
-    memmove(sequence->kernels.items, sequence->kernels.items + count,
-            sequence->kernels.count * sizeof *sequence->kernels.items);
+    GP_DROP_FIRST(sequence->kernels, count);
     size_t kept = 0;
     GP_EACH (stack, sequence->stacks) {
         if (stack->position < count)

@@ -49,11 +49,7 @@ static uint64_t before(uint64_t time, uint64_t ns)
     return time - GP_MIN(time, ns);
 }
 
-#define KEEP_LAST(list, kept)                                                                   \
-    ((list).count > (kept) ? (void)(memmove((list).items, (list).items + (list).count - (kept), \
-                                            (kept) * sizeof *(list).items),                     \
-                                    (list).count = (kept))                                      \
-                           : (void)0)
+#define KEEP_LAST(list, kept) GP_DROP_FIRST(list, (list).count - GP_MIN((list).count, kept))
 
 static void keep_last(struct gp_step_excerpt *excerpt, size_t count)
 {
