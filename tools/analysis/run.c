@@ -56,9 +56,11 @@ void gp_run_join(struct gp_analysis *analysis)
 {
     const struct gp_job *job = analysis->job;
     gp_pool *pool = &analysis->pool;
-    struct gp_run_row **slot = GP_POOL_NEW(pool, struct gp_run_row *);
-    GP_NEW_SINGLE(analysis, gp_run_row, *slot);
-    struct gp_run_row *run = *slot;
+    struct gp_run_row **slot = GP_NEW(struct gp_run_row *);
+    gp_pool_keep(pool, slot);
+    struct gp_run_row *run = *slot = GP_NEW(struct gp_run_row);
+    gp_pool_keep(pool, run);
+    GP_ADD_ROWS(&analysis->tables, gp_run_row, slot, 1);
     if (job->begin >= YEAR_2000) {
         run->began_ns = job->begin;
         run->began = gp_pool_keep(pool, date_of(job->begin));

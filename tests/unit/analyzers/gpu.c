@@ -142,13 +142,14 @@ static void the_slowest_step_says_what_it_had_more_of(void **state)
     send_step(3, 1200, 100, 0);
     next_process();
     send_step(2, 1100, 100, 300);
+    send_step(3, 1500, 100, 100);
     finish();
     const struct gp_steps_row *row = ONLY(gp_steps_row);
-    assert_int_equal(row->times.count, 3);
+    assert_int_equal(row->times.count, 4);
     assert_int_equal(row->by_process.count, 2);
     assert_ptr_equal(row->slowest.items->process, rig.process);
     assert_int_equal(row->slowest.items->duration_ns, 400);
-    assert_int_equal(row->slowest.items->excess_ns.parts[GP_IDLE_HOST], 200);
+    assert_int_equal(row->slowest.items->excess_ns.parts[GP_IDLE_HOST], 100);
     assert_int_equal(row->slowest.items->excess_ns.parts[GP_PART_COMPUTE], 0);
 }
 
