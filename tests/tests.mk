@@ -40,7 +40,7 @@ $(addprefix $(T)/fuzz_,file frame changes): $(T)/fuzz_%: tests/fuzz/%.c $(BUILD)
 
 $(T)/fuzz_settings: $(call objects,$(addprefix libgpuprobe/,settings.c output_path.c store/claim.c store/message.c))
 $(T)/fuzz_code: $(call objects,$(addprefix libgpuprobe/,store/intern.c sources/attribution/line_tables.c \
-	sources/tensors/elf_symbols.c $(addprefix sources/stalls/,elf.c instructions.c kernel_lines.c)))
+	sources/elf.c $(addprefix sources/stalls/,instructions.c kernel_lines.c)))
 $(T)/fuzz_settings $(T)/fuzz_code: $(T)/fuzz_%: tests/fuzz/%.c
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -Ilibgpuprobe $(CFLAGS) -fsanitize=fuzzer $^ -o $@

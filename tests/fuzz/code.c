@@ -1,9 +1,9 @@
 /* What the recorder reads of a program's code: a cubin with its lines and instructions, a library's
  * symbols, and a table of Python's lines. The same bytes are taken as each. */
 #include "sources/attribution/line_tables.h"
+#include "sources/elf.h"
 #include "sources/stalls/instructions.h"
 #include "sources/stalls/kernel_lines.h"
-#include "sources/tensors/elf_symbols.h"
 
 #include <stdio.h>
 #include <stdlib.h>
