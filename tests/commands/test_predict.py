@@ -7,6 +7,7 @@ from foreign import PID, real
 from made_up_machine import Machine
 from programs import GPUPROBE
 from pytest import approx
+from made_up_models import CALL_MODULE, Model
 from shell import RECORDINGS
 
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
@@ -350,3 +351,21 @@ def test_a_trace_with_no_step_says_so(shell):
     (finding,) = report["findings"]
     assert report["prediction"] is None and finding["predicted_step_ns"] is None
     assert finding["predicted_gain_ns"] == approx(0.75 * finding["gain_ns"], rel=0.01)
+
+
+def test_compiling_a_model_is_not_predicted_to_speed_up_the_code_round_it(shell):
+    """Only stacks say which launches are the model's."""
+
+    def gain(caller):
+        model = Model()
+        for _ in range(40):
+            for number in range(30):
+                outer = caller if number < 15 else ("sampling.py", "sample", 5)
+                with model.frame("chat.py", "main", 9), model.frame(*outer):
+                    model.now += 20
+                    model.run(f"kernel_{number}", 2, with_stack=True)
+        (finding,) = shell.report(model.write(shell))["findings"]
+        assert finding["id"] == "launch-bound"
+        return finding["predicted_gain_ns"]
+
+    assert gain(CALL_MODULE) == pytest.approx(gain(("solver.py", "solve", 5)) / 2, rel=0.1)

@@ -115,6 +115,16 @@ static void name_operator(struct gp_node *node, const struct key *key)
                                          (uint16_t)(key->what >> 48)};
 }
 
+static bool calls_module(const struct gp_catalog *catalog, uint64_t python)
+{
+    for (const struct gp_site *frame; python; python = frame->caller) {
+        frame = gp_catalog_get(catalog, GP_KIND_site, python);
+        if (strstr(gp_catalog_raw_text(catalog, frame->file), "/torch/nn/modules/"))
+            return true;
+    }
+    return false;
+}
+
 static const struct gp_node *add(struct gp_context_tree *tree, const struct key *key,
                                  const struct gp_call_site *site)
 {
@@ -125,6 +135,8 @@ static const struct gp_node *add(struct gp_context_tree *tree, const struct key 
                          key->parent->range,           is_stack ? key->parent : node, site,
                          is_stack ? key->what : 0};
     node->module = key->parent->module;
+    node->in_module = key->parent->in_module || key->kind == GP_MODULE_NODE ||
+                      calls_module(tree->catalog, node->python);
     if (key->kind == GP_RANGE_NODE)
         name_range(tree, node, key);
     else if (key->kind == GP_MODULE_NODE)

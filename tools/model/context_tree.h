@@ -42,6 +42,7 @@ struct gp_node {
     bool recursive; /* inside another of its name */
 
     const struct gp_node *module; /* the innermost, which may be itself; or NULL */
+    bool in_module; /* it has a module, or its Python stack passes through the call of one */
     uint32_t module_class, module_path;
     struct gp_operator_use use; /* of an operator; otherwise zeros */
 };

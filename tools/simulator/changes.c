@@ -36,6 +36,12 @@ static bool crosses_bus(const struct gp_task *task)
     return task->kind == GP_TASK_COPY && gp_copy_crosses_the_bus(task->copy_kind);
 }
 
+/* A backward pass has no Python stack, and is the modules' work. */
+static bool is_outside_modules(const struct gp_node *source)
+{
+    return source && source->python && !source->in_module;
+}
+
 static bool selects_operation(const struct gp_step_change *change, const struct gp_task *task)
 {
     switch (change->target) {
@@ -50,7 +56,7 @@ static bool selects_operation(const struct gp_step_change *change, const struct 
     case GP_TARGET_TINY_COPIES:
         return crosses_bus(task) && task->bytes <= GP_TINY_COPY;
     case GP_TARGET_LAUNCHES:
-        return !task->in_graph && (!change->in_modules || (task->source && task->source->module)) &&
+        return !task->in_graph && !(change->in_modules && is_outside_modules(task->source)) &&
                !(crosses_bus(task) && task->pageable);
     case GP_TARGET_STRAGGLERS:
         return task->kind == GP_TASK_ARRIVAL && task->collective;

@@ -1,4 +1,5 @@
 /* The host cannot launch kernels as fast as the GPU runs them. */
+#include "analysis/sources/sources.h"
 #include "rules/idle_causes.h"
 #include "rules/kernels/busy_kernels.h"
 
@@ -7,6 +8,16 @@ static bool is_the_optimizers(const struct gp_analysis *analysis, uint64_t ns)
 {
     return gp_optimizer_gain(analysis) >= ns &&
            analysis->costs[GP_COST_OPTIMIZER_GAPS].ns >= ns / 4 * 3;
+}
+
+/* Stacks alone show only the forward pass to be in modules, which is about a third of training. */
+static bool runs_modules(const struct gp_analysis *analysis)
+{
+    uint64_t ns = 0;
+    gp_source_times times = gp_source_times_of(analysis);
+    GP_EACH (time, times)
+        ns += (*time)->key.node->in_module ? (*time)->ns : 0;
+    return ns > analysis->source_ns / 5;
 }
 
 void gp_rule_launch_bound(const struct gp_analysis *analysis, gp_finding_list *findings)
@@ -32,8 +43,7 @@ void gp_rule_launch_bound(const struct gp_analysis *analysis, gp_finding_list *f
                   GP_SHARE(gp_rule_share(analysis, dispatch)));
     finding->advice = gp_format("%s", gp_rule_graph_advice(analysis));
     /* Compiling a model leaves the code round it as it is, such as sampling or an optimizer. */
-    gp_rule_expect(finding, (struct gp_step_change){
-                                GP_TARGET_LAUNCHES, GP_SAVED_BY_A_GRAPH,
-                                .in_modules = analysis->trust->attribution.with_module > 0.5});
+    gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_LAUNCHES, GP_SAVED_BY_A_GRAPH,
+                                                    .in_modules = runs_modules(analysis)});
     gp_rule_locate(analysis, finding, GP_COST_EAGER_LAUNCH, GP_OF_THE_STEP);
 }
