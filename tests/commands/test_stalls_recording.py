@@ -3,10 +3,11 @@ tracing if the two samplers ever overlap."""
 
 import re
 import shlex
+import sys
 
 import pytest
 from programs import ROOT
-from shell import caveats, counts
+from shell import QUIET, caveats, counts
 
 CUBINS = ROOT / "tests" / "cubins"
 WAITS_FOR_LINE_6 = 0x110
@@ -105,6 +106,16 @@ def test_a_refusal_is_named_and_the_counters_go_on(shell):
 def test_where_it_may_not_sample_it_does_not_try_and_says_why(shell, variables, reason):
     _, log = record(shell, seconds=0.8, **{"GPUPROBE_STALLS": "stress"} | variables)
     assert "take-pcs" not in log and reason in shell.view("stalls")
+
+
+def test_the_ncu_command_keeps_the_programs_arguments(shell):
+    arguments = ["", "-p", "two  words; $HOME " * 12, " ", "last"]
+    shell.run(sys.executable, shell.script("Gpu().busy(0.02)"), *arguments, **QUIET)
+    for columns in (80, 81, 82, 83):
+        text = shell.dump("--view", "stalls", COLUMNS=columns).out
+        command = re.search(r"^ +(ncu (.*\\\n)*.*)", text, re.MULTILINE)[1]
+        words = shell.run("sh", "-c", f"printf '%s\\n' {command}").out.splitlines()
+        assert words[-len(arguments) :] == arguments
 
 
 def test_the_ncu_command_survives_wrapping_and_odd_names(shell):

@@ -9,6 +9,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+enum { MAX_COMMAND = 4096 };
+
 /* The environment holds secrets, so only these few variables are recorded. */
 static const char *const variables[] = {
     "LOCAL_RANK",          "GROUP_RANK",      "OMPI_COMM_WORLD_LOCAL_RANK",
@@ -22,18 +24,31 @@ static void post_text(const char *key, const char *value)
         gp_post(GP_KIND_meta, &(struct gp_meta){GP_POSTED(key), GP_POSTED(value)});
 }
 
+/* The command's arguments are joined by spaces. This says where those are, if others are inside. */
+static void record_argument_sizes(const char *arguments, size_t length)
+{
+    static char sizes[2 * MAX_COMMAND];
+    if (!memchr(arguments, ' ', length) && !memmem(arguments, length, "\0", 2))
+        return;
+    char *end = sizes;
+    for (const char *at = arguments; at < arguments + length; at += strlen(at) + 1)
+        end += sprintf(end, at == arguments ? "%zu" : " %zu", strlen(at));
+    post_text("argument_sizes", sizes);
+}
+
 static void record_command(void)
 {
-    static char command[4096];
+    static char command[MAX_COMMAND];
     FILE *file = fopen("/proc/self/cmdline", "re");
     if (!file)
         return;
     size_t length = fread(command, 1, sizeof command - 1, file);
     fclose(file);
+    command[length] = '\0';
+    record_argument_sizes(command, length);
     for (size_t i = 0; i + 1 < length; i++)
         if (!command[i])
             command[i] = ' ';
-    command[length] = '\0';
     post_text("command", command);
 }
 

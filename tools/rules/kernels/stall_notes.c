@@ -45,18 +45,35 @@ static void append_for_shell(char **command, const char *word, size_t length)
 {
     char *escaped = gp_allocate(2 * length + 1, 1), *to = escaped;
     for (const char *at = word; at < word + length; *to++ = *at++)
-        if (ispunct((unsigned char)*at) && !strchr("_-+=.,:/@%", *at))
+        if (*at == ' ' || (ispunct((unsigned char)*at) && !strchr("_-+=.,:/@%", *at)))
             *to++ = '\\';
-    gp_append(command, " %s", escaped);
+    gp_append(command, " %s", length ? escaped : "''");
     free(escaped);
+}
+
+static void append_program(char **command, const struct gp_job *job,
+                           const struct gp_process *process)
+{
+    const char *program = gp_process_meta(job, process, "command"),
+               *sizes = gp_process_meta(job, process, "argument_sizes");
+    /* No backslash can keep a line break or a tab in an argument. */
+    if (!program || strpbrk(program, "\n\t")) {
+        gp_append(command, " YOUR_PROGRAM");
+        return;
+    }
+    for (char *rest; *program; program += *program != 0) {
+        size_t length = sizes ? strnlen(program, strtoul(sizes, &rest, 10)) : strcspn(program, " ");
+        sizes = sizes && *rest ? rest : NULL;
+        append_for_shell(command, program, length);
+        program += length;
+    }
 }
 
 /* Nsight Compute runs a kernel many times by itself, and a collective would then never end. */
 static char *ncu_command(const struct gp_job *job, const struct gp_kernel_group *group)
 {
     const struct gp_kernel_row *row = group->typical;
-    const char *name = gp_text(job, row->shape.name),
-               *program = gp_process_meta(job, row->counters->gpu->process, "command");
+    const char *name = gp_text(job, row->shape.name);
     if (row->type->communicates || !*name)
         return NULL;
     /* Other profilers may keep only the demangled name, which Nsight Compute spells otherwise. */
@@ -69,9 +86,7 @@ static char *ncu_command(const struct gp_job *job, const struct gp_kernel_group 
     gp_append(&command, " --launch-skip %" PRIu64 " --launch-count %" PRIu64 " -f -o kernel",
               GP_MIN(group->count / job->processes.count / 2, MOST_SKIPPED),
               GP_MIN(group->shapes, MOST_PROFILED));
-    program = program ? program : "YOUR_PROGRAM";
-    for (size_t length; *(program += strspn(program, " ")); program += length)
-        append_for_shell(&command, program, length = strcspn(program, " "));
+    append_program(&command, job, row->counters->gpu->process);
     return command;
 }
 
