@@ -298,16 +298,19 @@ def torch_traces(shell):
     return [NEXT_RANK.join(json.dumps(content).encode() for content in job) for job in jobs]
 
 
+def shrunk(path):
+    with sqlite3.connect(path, isolation_level=None) as database:
+        database.executescript("PRAGMA page_size = 512; VACUUM")
+    return path.read_bytes()
+
+
 def nsys_exports(shell):
-    path = shell.folder / "seed.sqlite"
     export = Export()
     export.nvtx("step", 500, 5000)
     export.call("cudaLaunchKernel_v7000", 1000, 2000, 1)
     export.kernel("first", 3000, 4001, 1)
-    export.write(path)
-    with sqlite3.connect(path, isolation_level=None) as database:
-        database.executescript("PRAGMA page_size = 512; VACUUM")
-    return [path.read_bytes()]
+    with_waits = Machine().run(torch_step, 4).export(shell)
+    return [shrunk(export.write(shell.folder / "seed.sqlite")), shrunk(with_waits)]
 
 
 def settings(shell):

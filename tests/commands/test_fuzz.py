@@ -34,6 +34,8 @@ def test_fuzzing_finds_nothing(shell, parser):
         shutil.copy(found, corpus)
     length = [f"-max_total_time={SECONDS}"] if SECONDS else ["-runs=400", "-seed=1"]
     limits = ["-timeout=30", "-rss_limit_mb=2000", "-malloc_limit_mb=512", "-close_fd_mask=3"]
+    # With this much code to cover, the default schedule takes most of the time to keep its counts.
+    schedule = "-entropic=0"
     done = subprocess.run(
         [
             "setarch",
@@ -42,6 +44,7 @@ def test_fuzzing_finds_nothing(shell, parser):
             corpus,
             *length,
             *limits,
+            schedule,
             f"-artifact_prefix={FUZZERS}/{parser}-",
         ],
         cwd=shell.folder,
