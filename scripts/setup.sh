@@ -50,6 +50,8 @@ install_from_pypi() {
     fi
     if [[ $mode == --dev ]] && ! cmp -s tests/requirements.txt .deps/requirements.txt; then
         echo "setup: installing the tests' Python packages into .deps/venv"
+        # It installs them in under half the time of the pip that comes with Python 3.11.
+        pip_install pip==26.3.1
         pip_install --no-deps --no-compile -r tests/requirements.txt
         # Only what every one of pytest's workers loads is worth compiling.
         env -u PYTHONDONTWRITEBYTECODE .deps/venv/bin/python -c \

@@ -18,7 +18,7 @@ done
 shift
 
 # Unbounded, the analyzer spends most of CI's ten minutes inside uthash's macros.
-flags=("$@" -Xclang -analyzer-config -Xclang max-nodes=20000)
+flags=("$@" -Wreserved-identifier -Xclang -analyzer-config -Xclang max-nodes=20000)
 # Without carets the compiler does not count the system headers' warnings. clang-tidy draws its own.
 flags+=(-fno-caret-diagnostics)
 # Huge pages save the time that would go to page faults.

@@ -85,7 +85,9 @@ fuzzers:
 # checks as the long run's, in code that is quicker to make and slower to run.
 QUICK_CODE := -fsanitize-address-outline-instrumentation -mllvm -fast-isel -mllvm -regalloc=fast \
 	-mllvm -optimize-regalloc=false
-ASAN := BUILD=$(BUILD)/asan PORTABLE_TOOLS= CC=clang WERROR= CFLAGS='$(FUZZ_FLAGS) $(QUICK_CODE)'
+# Huge pages save clang the time that would go to page faults.
+ASAN := BUILD=$(BUILD)/asan PORTABLE_TOOLS= CC=clang WERROR= CFLAGS='$(FUZZ_FLAGS) $(QUICK_CODE)' \
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608
 TSAN := BUILD=$(BUILD)/tsan PORTABLE_TOOLS= CFLAGS='-Og -g1 -fsanitize=thread'
 asan-programs:
 	$(MAKE) test-programs fuzz-programs $(ASAN)

@@ -101,10 +101,10 @@ static void on_thread_end(void *pid)
 
 /* What C++ runs for a thread_local object. These run before the destructors of pthread keys, and
  * the newest first, so ours runs before CUPTI's. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(clang-diagnostic-reserved-identifier) */
 extern void *__dso_handle;
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(clang-diagnostic-reserved-identifier) */
 
 void gp_detach_enter(const struct gp_call_kind *kind)
 {
