@@ -333,4 +333,4 @@ def changes(shell):
         "--graph\n--pinned\n--overlap-copies\n--no-sync\n--gpu=A100 80GB",
         "--fix=host-bound\n--phase=steady\n--from=1us\n--to=1.5s\n--no-straggler",
     ]
-    return [f"my_*_exchange, @(push|pull)[0-9]\n2.5x\nall\n{each}".encode() for each in flags]
+    return [f"my_*_exchange, pus?_[0-9]\n2.5x\nall\n{each}".encode() for each in flags]

@@ -3,7 +3,8 @@
 #include "base/memory.h"
 #include "base/names/name_words.h"
 #include "base/names/names.h"
-#include "base/text.h"
+
+#include <fnmatch.h>
 
 const char *const gp_collective_kind_names[] = {
     NULL,     "other",  "all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast",
@@ -60,7 +61,8 @@ static bool is_named_by_user(const char *name)
     while (list && !found && *(list += strspn(list, ", \t\r\n"))) {
         size_t length = strcspn(list, ", \t\r\n");
         char *pattern = gp_format("*%.*s*", (int)length, list);
-        found = gp_text_matches(pattern, name, true);
+        /* Plain wildcards, since an extended pattern such as "+(*)x" can take exponential time. */
+        found = !fnmatch(pattern, name, FNM_CASEFOLD);
         free(pattern);
         list += length;
     }
