@@ -3,6 +3,7 @@
 # FOLDER/INDEX says which notice is whose. Fails if any library has no notice.
 #   packaging/notices.sh FOLDER LIBRARY...
 # NOTICES names a folder of notices to use first, each in a file with its library's name.
+# FOR_OWN_USE=1 makes a missing notice a warning, for a build that stays on this machine.
 set -euo pipefail
 shopt -s nullglob
 folder=${1:?usage: notices.sh FOLDER LIBRARY...}
@@ -75,7 +76,9 @@ for name in "${cited[@]}"; do
     fi
 done
 
-if $failed; then
+if $failed && [[ ${FOR_OWN_USE:-} ]]; then
+    echo "dist: this build lacks those notices, so do not give it to anyone else." >&2
+elif $failed; then
     cat >&2 <<'END'
 dist: the bundle must carry the notice of every library in it, so it was not made.
   Notices come from Debian's packages, or from conda-forge's after `scripts/setup.sh --portable`.

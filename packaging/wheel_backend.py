@@ -62,6 +62,8 @@ def build_wheel(
 ) -> str:
     # pip's isolation would hide the standard library's venv, and pip itself, from the set-up.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    # pip installs from source on any Linux, and only Debian's notices can be found.
+    environment["FOR_OWN_USE"] = "1"
     for command in (
         ["scripts/setup.sh", "--no-root"],
         ["make", "-s", f"-j{os.cpu_count()}", "dist"],

@@ -133,6 +133,9 @@ def test_no_bundle_is_made_until_every_library_has_a_notice(shell):
     assert re.findall(r"no licence notice for (\S+)", done.err) == ["libstranger.so"]
     assert "NOTICES" in done.err and not list(shell.folder.glob("stage/*.tar.gz"))
 
+    done = shell.run(ROOT / "packaging/notices.sh", "own", "libstranger.so", FOR_OWN_USE=1)
+    assert "libstranger.so" in done.err and "do not give it to anyone" in done.err
+
     (shell.folder / "mine/libstranger.so").write_text("Use it freely.")
     shell.run(ROOT / "packaging/bundle.sh", "stage", NOTICES="mine")
     assert list(shell.folder.glob("stage/*.tar.gz"))
