@@ -115,7 +115,7 @@ static void set_sampled_input_apart(struct gp_ledger *ledger, const struct gp_sa
     double share = fmin(1, gp_ratio(input->running_ns - known, before_uploads));
     GP_EACH (row, ledger->nodes.rows) {
         struct gp_tally *costs = (*row)->costs;
-        uint64_t ns = (uint64_t)((double)costs[GP_COST_WORK_THEN_UPLOAD].ns * share);
+        uint64_t ns = gp_round_down((double)costs[GP_COST_WORK_THEN_UPLOAD].ns * share);
         costs[GP_COST_WORK_THEN_UPLOAD].ns -= ns;
         costs[GP_COST_HOST_WORK].ns -= ns;
         costs[GP_COST_INPUT].ns += ns;

@@ -74,7 +74,7 @@ static void estimate_for_gpus(struct gp_analysis *analysis)
     double exposed_ns = fmin(cost_ns, (double)split->parts[GP_IDLE_LAUNCH]);
     double span = (double)(GP_OBSERVED(split) + analysis->costs[GP_COST_UNSEEN].ns);
     trust->overhead_share = (exposed_ns + (double)split->parts[GP_IDLE_PROFILER]) / span;
-    trust->node_ns = cost_ns > 0 ? (uint64_t)(exposed_ns * nodes_ns / cost_ns) : 0;
+    trust->node_ns = cost_ns > 0 ? gp_round_down(exposed_ns * nodes_ns / cost_ns) : 0;
     trust->overhead_note =
         describe(analysis, each.of_this_run ? "the cost of launches in this run"
                                             : "the usual cost of a traced launch");

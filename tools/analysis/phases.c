@@ -52,7 +52,7 @@ static void add_processes(const struct gp_job *job, struct gp_phase_row *rows, b
     }
     for (enum gp_phase phase = 0; phase < GP_PHASE_COUNT; phase++)
         if (!has_devices || (whole && !gp_phase_recurs(phase) && phase != job->main_phase))
-            rows[phase].span_ns = (uint64_t)gp_mean_of(wall_ns[phase]);
+            rows[phase].span_ns = gp_round_down(gp_mean_of(wall_ns[phase]));
 }
 
 static int by_first_time(const void *a, const void *b)

@@ -33,6 +33,13 @@ static inline double gp_ratio(uint64_t part, uint64_t whole)
     return whole ? (double)part / (double)whole : __builtin_nan("");
 }
 
+/* Gives 0 for NaN. A plain cast is undefined for a figure out of range, which a damaged
+ * trace can lead to. */
+static inline uint64_t gp_round_down(double value)
+{
+    return value >= 0x1p64 ? UINT64_MAX : value > 0 ? (uint64_t)value : 0;
+}
+
 /* The length of what two intervals have in common. */
 static inline uint64_t gp_overlap(uint64_t start, uint64_t end, uint64_t from, uint64_t to)
 {

@@ -44,7 +44,7 @@ struct gp_sampled_graphs {
 static uint64_t time_in(const struct graph *graph, uint64_t busy, uint64_t idle)
 {
     return graph->replay.start +
-           (uint64_t)((double)busy * graph->busy_scale + (double)idle * graph->idle_scale);
+           gp_round_down((double)busy * graph->busy_scale + (double)idle * graph->idle_scale);
 }
 
 static uint64_t next_start(const struct graph *graph)

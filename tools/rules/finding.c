@@ -95,7 +95,7 @@ void gp_rule_locate(const struct gp_analysis *analysis, struct gp_finding *findi
                       " The gain includes the matching allocation or free at %s.",
                       total->lines[1].site->text);
         }
-        finding->gain_ns = (uint64_t)((double)finding->gain_ns * share);
+        finding->gain_ns = gp_round_down((double)finding->gain_ns * share);
         finding->next = share >= leading_share[GP_OF_THE_STEP] ? finding->next : NULL;
     }
     list_lines(analysis, finding, total, whole, gain, lines);
@@ -114,8 +114,8 @@ struct gp_words gp_rule_rate(const struct gp_analysis *analysis, uint64_t count)
     struct gp_words words;
     /* A rate for each second would overstate a count that took less than one. */
     if (rate >= 0.95 && rate < 1e18 && (steps || rate <= (double)count))
-        snprintf(words.text, sizeof words.text, "%.26s per %s", GP_NUMBER((uint64_t)(rate + 0.5)),
-                 steps ? "step" : "second");
+        snprintf(words.text, sizeof words.text, "%.26s per %s",
+                 GP_NUMBER(gp_round_down(rate + 0.5)), steps ? "step" : "second");
     else
         snprintf(words.text, sizeof words.text, "%.26s in total", GP_NUMBER(count));
     return words;

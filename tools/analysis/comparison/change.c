@@ -42,7 +42,7 @@ static double error_from_drift(const struct gp_steps_row *steps)
     struct gp_distribution means = {0};
     for (size_t i = 0; i < GP_STRETCHES; i++)
         if (steps->trend.stretches[i].weight > 0)
-            gp_distribution_add(&means, (uint64_t)gp_mean_of(steps->trend.stretches[i]));
+            gp_distribution_add(&means, gp_round_down(gp_mean_of(steps->trend.stretches[i])));
     double error =
         means.count > GP_FEWEST_REPEATS ? error_of_median(&means, (double)means.count) : 0;
     gp_distribution_free(&means);

@@ -49,9 +49,10 @@ static struct gp_split split_of(const struct path *path)
     struct gp_split split = {0};
     GP_EACH (link, path->cycle.links) {
         struct link_time time = time_of(path, link);
-        split.parts[causes[path->graph->tasks.items[link->task].kind]] += (uint64_t)time.task_ns;
-        split.parts[GP_IDLE_LAUNCH] += (uint64_t)time.gap_ns;
-        split.parts[GP_IDLE_QUEUED] += (uint64_t)time.unexplained_ns;
+        split.parts[causes[path->graph->tasks.items[link->task].kind]] +=
+            gp_round_down(time.task_ns);
+        split.parts[GP_IDLE_LAUNCH] += gp_round_down(time.gap_ns);
+        split.parts[GP_IDLE_QUEUED] += gp_round_down(time.unexplained_ns);
     }
     return split;
 }
@@ -75,7 +76,7 @@ struct gp_split gp_critical_split(const struct gp_analysis *analysis,
     struct gp_split split = split_of(&path);
     /* Copies that run beside the kernels have left the graph. */
     if (path.timings.least_ns > (double)GP_OBSERVED(&split))
-        split = (struct gp_split){{[GP_PART_COPIES] = (uint64_t)path.timings.least_ns}};
+        split = (struct gp_split){{[GP_PART_COPIES] = gp_round_down(path.timings.least_ns)}};
     free_path(&path);
     return split;
 }

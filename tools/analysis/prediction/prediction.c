@@ -75,7 +75,7 @@ struct gp_split gp_untraced_split(const struct gp_analysis *analysis)
     struct gp_split split = analysis->steady->split;
     if (!gp_reliable_prediction(analysis))
         return split;
-    uint64_t ns = (uint64_t)(analysis->trust->overhead_share * (double)GP_OBSERVED(&split));
+    uint64_t ns = gp_round_down(analysis->trust->overhead_share * (double)GP_OBSERVED(&split));
     for (size_t i = 0; i < GP_COUNT(slowed); i++) {
         uint64_t taken = GP_MIN(ns, split.parts[slowed[i]]);
         split.parts[slowed[i]] -= taken;

@@ -153,7 +153,7 @@ static void add_idle(struct builder *builder)
         idle = child(builder, idle, GP_FRAME_CAUSE, gp_part_words[cause]);
         GP_EACH (each, stacks) {
             const struct gp_stack_time *stack = *each;
-            uint64_t ns = GP_MIN((uint64_t)((double)stack->ns * scales[cause]), left);
+            uint64_t ns = GP_MIN(gp_round_down((double)stack->ns * scales[cause]), left);
             if (stack->key.cause != cause || !ns)
                 continue;
             charge(add_python(builder, idle, stack->key.python, NULL), GP_FIRST_PART_SHADE + cause,

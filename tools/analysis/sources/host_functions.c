@@ -29,7 +29,7 @@ struct gp_sampled_input gp_sampled_input_of(const struct gp_analysis *analysis)
         if ((!runs && time->key.cause != GP_IDLE_BLOCKED) ||
             !gp_input_function_in(analysis->job, time->key.python))
             continue;
-        uint64_t ns = (uint64_t)((double)time->ns * scales[time->key.cause]);
+        uint64_t ns = gp_round_down((double)time->ns * scales[time->key.cause]);
         *(runs ? &input.running_ns : &input.blocked_ns) += ns;
         if (!time->site || time->site->of_library)
             continue;
@@ -70,7 +70,7 @@ void gp_host_functions_join(struct gp_analysis *analysis)
         struct gp_host_row *row = *GP_ADD(rows) = GP_NEW(struct gp_host_row);
         *row = (struct gp_host_row){gp_text(job, frame->function), gp_text(job, frame->file),
                                     time->site && time->site->of_library ? NULL : time->site,
-                                    (uint64_t)((double)time->ns * scales[time->key.cause]),
+                                    gp_round_down((double)time->ns * scales[time->key.cause]),
                                     time->samples};
     }
     GP_SORT(rows, by_function);

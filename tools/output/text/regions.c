@@ -76,8 +76,8 @@ static void print_tree(const struct gp_report *report)
         gp_table_text(&table, GP_SHARE(region->share));
         gp_table_text(&table, GP_TIME(per_rank(analysis, region->durations.total)));
         gp_table_text(&table, GP_TIME(per_rank(analysis, region->own_ns)));
-        gp_table_text(&table, GP_NUMBER((uint64_t)ceil(
-                                  per_rank(analysis, region->durations.count + region->marks))));
+        gp_table_text(&table, GP_NUMBER(gp_round_down(ceil(
+                                  per_rank(analysis, region->durations.count + region->marks)))));
         if (gpu) {
             gp_table_text(&table, GP_TIME(per_rank(analysis, region->totals.gpu_ns)));
             gp_table_text(&table, GP_TIME(region->gpu_mean_ns));

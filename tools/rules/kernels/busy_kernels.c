@@ -40,7 +40,7 @@ struct gp_finding *gp_kernel_set_propose(const struct gp_analysis *analysis,
 {
     struct gp_finding *finding =
         set->largest ? gp_rule_propose(analysis, findings, id, title, GP_PART_COMPUTE,
-                                       (uint64_t)(set->saved_ns * unshared(analysis->steady)))
+                                       gp_round_down(set->saved_ns * unshared(analysis->steady)))
                      : NULL;
     if (!finding)
         return NULL;

@@ -51,7 +51,7 @@ static struct suspect suspect_in(const struct gp_kernel_group *group, unsigned w
         if (!suspect.largest || (*row)->traffic.waste != suspect.largest->traffic.waste)
             continue;
         suspect.ns += (*row)->steady_ns;
-        suspect.wasted_ns += (uint64_t)((double)(*row)->steady_ns * (*row)->traffic.waste_share);
+        suspect.wasted_ns += gp_round_down((double)(*row)->steady_ns * (*row)->traffic.waste_share);
     }
     return suspect;
 }

@@ -95,10 +95,10 @@ bool gp_finding_predict(struct gp_analysis *analysis, struct gp_finding *finding
         for (enum gp_outlook outlook = 0; outlook < GP_OUTLOOKS; outlook++)
             shares[outlook] = finding->phase_gain_share * usual_share[outlook];
     finding->predicted_gain_low_ns =
-        GP_MIN(finding->gain_ns, (uint64_t)(shares[GP_AT_WORST] * span));
-    finding->predicted_gain_ns = GP_MIN(finding->gain_ns, (uint64_t)(shares[GP_LIKELY] * span));
+        GP_MIN(finding->gain_ns, gp_round_down(shares[GP_AT_WORST] * span));
+    finding->predicted_gain_ns = GP_MIN(finding->gain_ns, gp_round_down(shares[GP_LIKELY] * span));
     finding->predicted_gain_high_ns =
-        GP_MIN(finding->gain_ns, (uint64_t)(shares[GP_AT_BEST] * span));
+        GP_MIN(finding->gain_ns, gp_round_down(shares[GP_AT_BEST] * span));
     return !prediction || finding->part < GP_FIRST_IDLE ||
            shares[GP_AT_BEST] >= GP_WORTHWHILE * prediction->untraced_share ||
            finding->phase_gain_share - analysis->trust->overhead_share >= GP_WORTHWHILE;

@@ -27,7 +27,7 @@ static uint64_t waiting_ns(const struct gp_phase_row *row)
         return row->span_ns;
     enum gp_class class = row->verdict->class;
     return gp_phase_recurs(row->phase) && (class == GP_CLASS_HOST || class == GP_CLASS_OVERHEAD)
-               ? (uint64_t)((double)row->span_ns * gp_idle_share(&row->split_ns))
+               ? gp_round_down((double)row->span_ns * gp_idle_share(&row->split_ns))
                : 0;
 }
 

@@ -78,7 +78,7 @@ static void charge_chain(struct fusion *fusion, const struct chain *chain, uint6
     for (const struct link *link = chain->links; saved && link < chain->links + chain->count;
          link++)
         charge(fusion, chain, GP_COST_UNFUSED, link->context,
-               (uint64_t)((double)saved * gp_ratio(link->ns, total)));
+               gp_round_down((double)saved * gp_ratio(link->ns, total)));
 }
 
 /* `product_ns` is the time of the matrix product that ends it, or 0. */

@@ -43,7 +43,7 @@ static void take(void *state, const struct gp_event *event, const struct gp_stre
     if (in_line && exposed == ns && edges->previous->alone) {
         double unused = 1 - gp_ratio(gp_shape_blocks(&work->kernel->key.shape), sms);
         gp_ledger_charge(&grids->ledger, event, GP_COST_SMALL_GRIDS, work->context->line,
-                         (uint64_t)((double)(ns + *head_ns) * unused));
+                         gp_round_down((double)(ns + *head_ns) * unused));
     }
     *head_ns = in_line ? 0 : exposed;
 }

@@ -24,7 +24,7 @@ void gp_rule_throttled(const struct gp_analysis *analysis, gp_finding_list *find
     }
     struct gp_finding *finding =
         worst ? gp_rule_propose(analysis, findings, "throttled", "The GPU's clock is throttled",
-                                GP_PART_COMPUTE, (uint64_t)lost_ns)
+                                GP_PART_COMPUTE, gp_round_down(lost_ns))
               : NULL;
     if (!finding)
         return;

@@ -87,7 +87,7 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_finding_list
     struct gp_finding *finding =
         gp_rule_propose(analysis, findings, "dominant-kernel",
                         "One kernel dominates, and runs far below the GPU's peak", GP_PART_COMPUTE,
-                        (uint64_t)top.slack_ns);
+                        gp_round_down(top.slack_ns));
     if (!finding)
         return;
     finding->subject = row->short_name;

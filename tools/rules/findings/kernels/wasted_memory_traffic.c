@@ -31,7 +31,7 @@ static void infer(const struct gp_analysis *analysis, gp_finding_list *findings)
         return;
     struct gp_finding *finding = gp_rule_propose(analysis, findings, "wasted-memory-traffic",
                                                  "Memory access is probably uncoalesced",
-                                                 GP_PART_COMPUTE, (uint64_t)slack_ns);
+                                                 GP_PART_COMPUTE, gp_round_down(slack_ns));
     if (!finding)
         return;
     finding->basis = GP_INFERRED;

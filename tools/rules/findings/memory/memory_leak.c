@@ -66,7 +66,7 @@ static char *describe(const struct gp_analysis *analysis, const struct gp_memory
         gp_append(&text, " An allocation failed.");
     else if (memory->capacity_bytes > used)
         gp_append(&text, " At that rate, GPU memory will be full in about %s more steps.",
-                  GP_NUMBER((uint64_t)((double)(memory->capacity_bytes - used) / each)));
+                  GP_NUMBER(gp_round_down((double)(memory->capacity_bytes - used) / each)));
     if (leak->site && !leak->of_tensors)
         gp_append(&text, " %s of the growth was allocated at %s.",
                   GP_SHARE(gp_ratio(leak->site_bytes, leak->bytes)), leak->site->text);

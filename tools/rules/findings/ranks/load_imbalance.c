@@ -18,7 +18,7 @@ void gp_rule_load_imbalance(const struct gp_analysis *analysis, gp_finding_list 
     *GP_ADD(*findings) = (struct gp_finding){
         "load-imbalance",
         "One rank has more work than the others",
-        .gain_ns = GP_MIN((uint64_t)balance->excess_ns, gp_gain_span(analysis)),
+        .gain_ns = GP_MIN(gp_round_down(balance->excess_ns), gp_gain_span(analysis)),
         .has_gain = true,
         .basis = GP_MEASURED,
         .evidence = gp_format("Rank %ld spends %s in %s, which is %s (%s) over the ranks' mean.",
@@ -29,7 +29,7 @@ void gp_rule_load_imbalance(const struct gp_analysis *analysis, gp_finding_list 
                       "check whether that rank's node is slow or its cores are shared."),
         .site = region->site,
         .example = {slowest, slowest->begin / 2 + slowest->end / 2,
-                    (uint64_t)gp_distribution_mean(&region->durations)},
+                    gp_round_down(gp_distribution_mean(&region->durations))},
     };
     free(path);
 }
