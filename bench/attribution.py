@@ -56,7 +56,7 @@ def record_both(jobs: list[str], folder: Path) -> None:
     """One run at a time, and both runs of a job do exactly the same laps."""
     runs = {}
     for job in jobs:
-        environment = programs.recording_to(folder / f"{job}.zst", counters="off", operators="on")
+        environment = programs.recording_to(folder / f"{job}.zst", counters="off")
         runs[job] = [Player(command_of(job), environment)]
         if job not in UNPROFILED:
             runs[job].append(Player(command_of(job), profile=folder / f"{job}.profiler.json"))

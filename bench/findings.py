@@ -22,7 +22,7 @@ class Runs:
         self.untraced: list[Waiting] = []
         for trace, flags in zip(self.traces, ([], ["--fixed"]), strict=True):
             command = programs.command_of(pair.sample, *flags, "--seconds")
-            environment = programs.recording_to(trace, operators="on" if pair.operators else "off")
+            environment = programs.recording_to(trace)
             self.traced.append(Waiting([*command, str(pair.seconds)], environment))
             self.untraced.append(Waiting([*command, str(UNTRACED_SECONDS)]))
 

@@ -88,7 +88,7 @@ def record(jobs: list[Job], folder: Path, seconds: float, only: list[str] | None
             if not only or run in only:
                 stem = folder / f"{job.name}.{run}"
                 Path(f"{stem}.json").unlink(missing_ok=True)
-                environment = programs.recording_to(Path(f"{stem}.zst"), operators="on")
+                environment = programs.recording_to(Path(f"{stem}.zst"))
                 waiting[job][stem] = Waiting(command_of(job, flags), environment, folder)
     with ahead.imported(program for runs in waiting.values() for program in runs.values()):
         recorded = [all(map(record_run, runs.values(), runs)) for runs in waiting.values()]

@@ -12,7 +12,6 @@ class Pair:
     finding: str
     seconds: float = 0.3  # of recording, kept short so that the trace can be committed
     recorded: bool = True  # tests/recordings/ has both of its traces
-    operators: bool = False  # the finding, or its line, comes from them
 
 
 PAIRS = [
@@ -28,12 +27,12 @@ PAIRS = [
     Pair("host_bound.cu", "host-bound"),
     Pair("slow_loader.py", "input-bound", 0.6),
     Pair("slow_kernel.cu", "dominant-kernel", 1.6),
-    Pair("slow_precision.py", "slow-precision", recorded=False, operators=True),
-    Pair("unfused_kernels.py", "unfused-kernels", recorded=False, operators=True),
-    Pair("unfused_attention.py", "unfused-kernels", recorded=False, operators=True),
-    Pair("unfused_optimizer.py", "unfused-optimizer", recorded=False, operators=True),
-    Pair("awkward_shapes.py", "awkward-shapes", recorded=False, operators=True),
-    Pair("recomputation.py", "needless-recomputation", recorded=False, operators=True),
+    Pair("slow_precision.py", "slow-precision", recorded=False),
+    Pair("unfused_kernels.py", "unfused-kernels", recorded=False),
+    Pair("unfused_attention.py", "unfused-kernels", recorded=False),
+    Pair("unfused_optimizer.py", "unfused-optimizer", recorded=False),
+    Pair("awkward_shapes.py", "awkward-shapes", recorded=False),
+    Pair("recomputation.py", "needless-recomputation", recorded=False),
     Pair("memory_full.cu", "memory-near-limit"),
     Pair("out_of_memory.py", "out-of-memory"),
 ]

@@ -124,7 +124,8 @@ def main() -> None:
     parser.add_argument("action", choices=["record", "judge", "check"], help="check does both")
     parser.add_argument("names", nargs="*", help="only these samples and jobs")
     parser.add_argument("--folder", type=Path, default=programs.BUILD / "predictions")
-    parser.add_argument("--seconds", type=float, default=0.5, help="of each turn")
+    parser.add_argument("--seconds", type=float, default=0.5, help="of each untraced turn")
+    parser.add_argument("--traced-seconds", type=float, default=3)
     parser.add_argument("--processes", type=int, default=3, help="on each untraced side")
     parser.add_argument("--together", type=int, default=1, help="cases that warm up at once")
     options = parser.parse_intermixed_args()
@@ -134,8 +135,9 @@ def main() -> None:
     usual = [name for name, case in known.items() if case.fix] + ["launch_bound.py.fixed"]
     cases = [known[name] for name in options.names or usual]
     folder = options.folder.resolve()
+    lengths = turns.Lengths(options.seconds, options.traced_seconds)
     recorded = options.action == "judge" or turns.record(
-        cases, folder, options.seconds, options.processes, options.together
+        cases, folder, lengths, options.processes, options.together
     )
     right = options.action == "record" or judge(cases, folder)
     sys.exit(not (recorded and right))

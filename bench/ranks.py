@@ -61,9 +61,7 @@ JOBS = [
 def prepare(job: Job, folder: Path) -> list[Waiting]:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    settings = {"operators": "on", "keep": "all"} | (
-        {"stall": "2s"} if job.name == "absent" else {}
-    )
+    settings = {"keep": "all"} | ({"stall": "2s"} if job.name == "absent" else {})
     environment = programs.recording_to(folder / "trace.zst", **settings)
     environment |= {"GPUPROBE_RUN_ID": f"{time.time_ns():x}", "OMP_NUM_THREADS": "1"}
     # Each is the leader of a process group, so that its children can be ended with it.

@@ -26,7 +26,7 @@ def main() -> None:
         for name in script.MODELS:
             if name in (options.names or script.MODELS):
                 flags = [name, "--seconds", str(options.seconds)]
-                environment = programs.recording_to(folder / f"{name}.zst", operators="on")
+                environment = programs.recording_to(folder / f"{name}.zst")
                 runs.append(Waiting([sys.executable, str(script.__file__), *flags], environment))
     with ahead.imported(runs):
         steps = [programs.step_ms_of(run.run(timeout=180)) for run in runs]

@@ -1,11 +1,14 @@
 """Measures a program traced, untraced and with its fix, in turns, so that drift falls on all alike.
 
-The processes warm up side by side and then wait. Each runs only in its own turns (`--turns`).
+The untraced processes warm up side by side and then wait. Each runs only in its own turns
+(`--turns`). The traced one has a single turn, from its start to its end: gpuprobe does not use the
+counters of a run in which another process ran kernels.
 """
 
 import collections
 import contextlib
 import json
+import math
 import os
 import re
 import subprocess
@@ -68,53 +71,62 @@ class Player(Waiting):
         self.process.stdout.read()
         self.process.wait()
 
-    def laps_in(self, seconds: float) -> int:
+    def lap_seconds(self) -> float:
         start = time.monotonic()
         self.turn(1)
-        return max(1, round(seconds / (time.monotonic() - start)))
+        return time.monotonic() - start
+
+
+@dataclass(frozen=True)
+class Lengths:
+    turn_seconds: float
+    traced_seconds: float
 
 
 class Players:
-    """Of one case. Only one process on a GPU can have its counters."""
+    """Of one case."""
 
-    def __init__(self, case: Case, folder: Path, processes: int, counters: bool) -> None:
+    def __init__(self, case: Case, folder: Path, processes: int) -> None:
         self.stem = folder / case.name
         command = [*case.command, "--turns"]
-        settings = {} if counters else {"counters": "off", "stalls": "off"}
-        recording = programs.recording_to(Path(f"{self.stem}.zst"), operators="on", **settings)
-        self.traced = Player(command, recording, folder)
+        self.traced = Player(command, programs.recording_to(Path(f"{self.stem}.zst")), folder)
         self.untraced = [Player(command, None, folder) for _ in range(processes)]
         self.fixed = [
             Player([*command, case.fix], None, folder) for _ in range(processes) if case.fix
         ]
-        self.all = [self.traced, *self.untraced, *self.fixed]
+        self.waiting = [*self.untraced, *self.fixed]
 
-    def measure(self, seconds: float) -> None:
-        """The traced turns are run as one, so that a window of the trace has no wait in it."""
-        laps = [player.laps_in(seconds) for player in self.all]
-        untraced, fixed = [], []
+    def run_traced(self, laps: int) -> dict[str, object]:
+        self.traced.begin(WARM_UP_LAPS)
+        self.traced.step_ms()
+        start = time.time_ns()
+        figures = {"traced_ms": self.traced.turn(laps), "window": [start, time.time_ns()]}
+        self.traced.end()
+        return figures
+
+    def measure(self, lengths: Lengths) -> None:
+        sides = {"untraced_ms": self.untraced, "fixed_ms": self.fixed}
+        lap = {name: side[0].lap_seconds() for name, side in sides.items() if side}
+        steps: dict[str, list[float]] = {name: [] for name in sides}
         for turn in range(TURNS):
-            untraced.append(self.untraced[turn % len(self.untraced)].turn(laps[1]))
-            if self.fixed:
-                fixed.append(self.fixed[turn % len(self.fixed)].turn(laps[-1]))
+            for name, seconds in lap.items():
+                player = sides[name][turn % len(sides[name])]
+                steps[name].append(player.turn(max(1, round(lengths.turn_seconds / seconds))))
             if turn == 0:
-                start = time.time_ns()
-                traced = self.traced.turn(TURNS * laps[1])
-                window = [start, time.time_ns()]
-        figures = {"traced_ms": traced, "untraced_ms": untraced, "fixed_ms": fixed}
-        Path(f"{self.stem}.json").write_text(json.dumps(figures | {"window": window}) + "\n")
-        print(self.stem.name, figures, flush=True)
+                traced = self.run_traced(math.ceil(lengths.traced_seconds / lap["untraced_ms"]))
+        Path(f"{self.stem}.json").write_text(json.dumps(traced | steps) + "\n")
+        print(self.stem.name, traced["traced_ms"], steps, flush=True)
 
 
-def record_group(group: list[Players], seconds: float) -> bool:
+def record_group(group: list[Players], lengths: Lengths) -> bool:
     start = time.monotonic()
     for players in group:
-        for player in players.all:
+        for player in players.waiting:
             player.begin(WARM_UP_LAPS)
     ready, measured = [], 0
     for players in group:
         try:
-            for player in players.all:
+            for player in players.waiting:
                 player.step_ms()
             ready.append(players)
         except ChildProcessError as failure:
@@ -122,11 +134,11 @@ def record_group(group: list[Players], seconds: float) -> bool:
     print(f"Warming up took {time.monotonic() - start:.1f} s.", flush=True)
     for players in ready:
         try:
-            players.measure(seconds)
+            players.measure(lengths)
             measured += 1
         except ChildProcessError as failure:
             print(f"{players.stem.name} FAILED: {failure}", file=sys.stderr)
-    everyone = [player for players in group for player in players.all]
+    everyone = [player for players in group for player in players.waiting]
     for player in everyone:
         player.cancel()
     for player in everyone:
@@ -134,12 +146,14 @@ def record_group(group: list[Players], seconds: float) -> bool:
     return measured == len(group)
 
 
-def record(cases: list[Case], folder: Path, seconds: float, processes: int, together: int) -> bool:
-    """Keeps CASE.zst, and CASE.json with the step of each turn and the time of the traced ones."""
+def record(
+    cases: list[Case], folder: Path, lengths: Lengths, processes: int, together: int
+) -> bool:
+    """Keeps CASE.zst, and CASE.json with the step of each turn and the time of the traced one."""
     folder.mkdir(parents=True, exist_ok=True)
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    every = [Players(case, folder, processes, at % together == 0) for at, case in enumerate(cases)]
-    with ahead.imported(player for players in every for player in players.all):
+    every = [Players(case, folder, processes) for case in cases]
+    with ahead.imported(player for each in every for player in (each.traced, *each.waiting)):
         groups = [every[at : at + together] for at in range(0, len(every), together)]
-        recorded = [record_group(group, seconds) for group in groups]
+        recorded = [record_group(group, lengths) for group in groups]
     return all(recorded)

@@ -53,15 +53,15 @@
       "uses the metric set for unknown chips")                                                    \
     S(SAMPLE_INTERVAL, sample_interval, duration, "sample-interval", "TIME", "5us",               \
       "The length of one counter sample; from 1us to 1ms")                                        \
-    S(STALLS, stalls, choice, "stalls", "off|on|stress", "off",                                   \
-      "Sample why kernels stall, and on which source line. stress is a test mode with no limit "  \
-      "on its cost")                                                                              \
+    S(STALLS, stalls, choice, "stalls", "off|on|stress|waste", "waste",                                   \
+      "waste measures wasted memory traffic. on also samples why kernels stall and on which " \
+      "line, which pauses the program now and then. stress is a test mode")                                                                              \
     S(TELEMETRY, telemetry, choice, "telemetry", "off|on", "on",                                  \
       "Record utilisation, power, clocks and memory from NVML")                                   \
     S(STACKS, stacks, choice, "stacks", "none|sampled|all", "sampled",                            \
       "Record call stacks. sampled takes one at every blocking call and allocation, and at some " \
       "launches")                                                                                 \
-    S(OPERATORS, operators, choice, "operators", "off|on", "off",                                 \
+    S(OPERATORS, operators, choice, "operators", "off|on", "on",                                 \
       "Record PyTorch's operators and modules in a few steps, find the source of CUDA graph "     \
       "nodes, and sample Python stacks")                                                          \
     S(THREADS, threads, choice, "threads", "off|on", "on",                                        \

@@ -59,7 +59,7 @@ def record(shell: Shell, source: str, python: str = sys.executable, **variables:
     module.parent.mkdir(parents=True, exist_ok=True)
     module.write_text(MODULE)
     (shell.folder / "torch/__init__.py").touch()  # or an installed PyTorch would come first
-    settings = QUIET | {"GPUPROBE_OPERATORS": "on"} | variables
+    settings = QUIET | variables
     done = shell.run(python, shell.script(source), **settings)
     assert done.err == ""
     return done
@@ -69,8 +69,8 @@ def modules_of(stack: Any) -> list[tuple[str, str]]:
     return [(frame["function"], frame["file"]) for frame in stack["modules"]]
 
 
-def test_nothing_is_added_by_default(shell: Shell) -> None:
-    shell.python(LOOP + "    loop(0.5, [b'a', b'b']); capture(1, 3)")
+def test_nothing_is_added_when_it_is_off(shell: Shell) -> None:
+    record(shell, LOOP + "    loop(0.5, [b'a', b'b']); capture(1, 3)", GPUPROBE_OPERATORS="off")
     assert shell.records("kernel") and not any(shell.records(kind) for kind in KINDS)
 
 

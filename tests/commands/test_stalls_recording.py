@@ -12,9 +12,8 @@ from shell import QUIET, caveats, counts
 CUBINS = ROOT / "tests" / "cubins"
 WAITS_FOR_LINE_6 = 0x110
 JOB = """
-    def is_done(bursts, then):
-        parts = open("log").read().split("give-pcs")
-        return len(parts) > bursts and parts[-1].count("give") >= then
+    def is_done(bursts):
+        return open("log").read().count("give-pcs") >= bursts
 
     gpu = Gpu()
     cubin = open({cubin!r}, "rb").read()
@@ -29,14 +28,11 @@ JOB = """
 """
 
 
-def record(
-    shell, bursts=1, then=0, seconds=30, cubin=CUBINS / "gather.sm_90.cubin", copies=1, **variables
-):
-    """Runs until there have been so many bursts of PC sampling, and `then` so many turns of the
-    counters, or for so long."""
+def record(shell, bursts=1, seconds=30, cubin=CUBINS / "gather.sm_90.cubin", copies=1, **variables):
+    """Runs until there have been so many bursts of PC sampling, or for so long."""
     log = shell.folder / "log"
     log.touch()
-    condition = f"not is_done({bursts}, {then}) and gpu.now() < {seconds}e6"
+    condition = f"not is_done({bursts}) and gpu.now() < {seconds}e6"
     settings = {"GPUPROBE_COUNTERS": "on", "GPUPROBE_STALLS": "on", "STANDIN_LOG": log}
     settings |= {"STANDIN_PC_KERNEL": "gather", "STANDIN_PC_OFFSET": WAITS_FOR_LINE_6}
     script = JOB.format(cubin=str(cubin), copies=copies, condition=condition)
@@ -47,8 +43,8 @@ def record(
 
 
 def test_the_samplers_take_turns_and_stalls_reach_their_line(shell):
-    report, log = record(shell, then=2)
-    assert re.fullmatch(r"(take give )+take-pcs give-pcs( take give){2,}", " ".join(log))
+    report, log = record(shell)
+    assert re.fullmatch(r"(take give ){3,}take-pcs give-pcs( take give)*", " ".join(log))
     passes = {row["measured"] for row in shell.records("detail_sample")}
     assert len(passes) == 2 and sum(passes) == 0xFFF  # each counter is in one of them
     (kernel,) = report["kernels"]
@@ -69,6 +65,51 @@ def test_no_kernel_is_lost_in_many_changes_of_sampler(shell):
     report, log = record(shell, bursts=25, GPUPROBE_STALLS="stress")
     assert log.count("give-pcs") >= 25 and "tracing stopped" not in caveats(report)
     assert all(b == a.replace("take", "give") for a, b in zip(log[::2], log[1::2], strict=True))
+
+
+def test_by_default_waste_is_measured_and_the_program_is_never_paused(shell):
+    script = """
+        gpu = Gpu()
+        while open("log").read().count("give") < 4 and gpu.now() < 2.5e6:
+            gpu.busy(0.05, b"gather")
+    """
+    (log := shell.folder / "log").touch()
+    shell.python(script, GPUPROBE_COUNTERS="on", STANDIN_LOG=log)
+    assert shell.records("detail_sample") and "pcs" not in log.read_text()
+    assert "needs GPUPROBE_STALLS=on" in shell.view("stalls")
+
+
+def test_no_switch_meets_a_launch_or_a_stream_capture(shell):
+    """The stand-in aborts if one does. A thread that waits for the GPU holds up nothing."""
+    script = """
+        import threading
+        gpu = Gpu()
+
+        def slow_call(name, seconds):
+            start, call = time.time_ns(), gpu.cupti.standin_enter(name, 0, None)
+            time.sleep(seconds)
+            gpu.cupti.standin_leave(name, call, start, time.time_ns(), 0)
+
+        def capture():
+            slow_call(b"cudaStreamBeginCapture", 0)
+            time.sleep(0.01)
+            slow_call(b"cudaStreamEndCapture", 0)
+            time.sleep(0.02)
+
+        def repeat(work):
+            while open("log").read().count("give-pcs") < 10 and gpu.now() < 30e6:
+                work()
+
+        works = [capture, lambda: slow_call(b"cudaLaunchKernel", 0.002)]
+        works += [lambda: slow_call(b"cudaDeviceSynchronize", 0.5)]
+        for work in works:
+            threading.Thread(target=repeat, args=[work]).start()
+        repeat(lambda: gpu.busy(0.02))
+    """
+    (log := shell.folder / "log").touch()
+    shell.python(script, GPUPROBE_COUNTERS="on", GPUPROBE_STALLS="stress", STANDIN_LOG=log)
+    assert log.read_text().count("give-pcs") >= 10
+    assert any(row["cause"] == 0 for row in shell.records("overhead"))
 
 
 def test_a_kernel_with_no_lines_is_told_how_to_get_them(shell):
@@ -97,7 +138,7 @@ def test_a_refusal_is_named_and_the_counters_go_on(shell):
 @pytest.mark.parametrize(
     ("variables", "reason"),
     [
-        ({"GPUPROBE_STALLS": "off"}, "GPUPROBE_STALLS is off"),
+        ({"GPUPROBE_STALLS": "off"}, "needs GPUPROBE_STALLS=on"),
         ({"GPUPROBE_COUNTERS": "off"}, "GPUPROBE_COUNTERS is off"),
         ({"STANDIN_FAIL": "cuptiPmSamplingSetConfig:26"}, "another process"),
         ({"STANDIN_NEIGHBOUR": 1, "GPUPROBE_TELEMETRY": "on"}, "another process was using the GPU"),

@@ -8,7 +8,7 @@ import time
 import gpuprobe
 import torch
 
-SECONDS, STALL_AT, STALL, BYTES_A_SECOND = 15, 6, 0.5, 750_000
+SECONDS, STALL_AT, STALL, BYTES_A_SECOND = 15, 6, 3, 750_000
 
 layers = [layer for _ in range(8) for layer in (torch.nn.Linear(256, 256), torch.nn.GELU())]
 model = torch.nn.Sequential(*layers).cuda()
@@ -44,6 +44,7 @@ else:
         late = now > STALL_AT and not stalled
         stalled |= late
         step(late)
+        began += STALL * late
         for _ in range(min(20, int(now * BYTES_A_SECOND - written) // 1000)):
             torch.cuda.nvtx.mark(os.urandom(1000).hex())
             written += 1000

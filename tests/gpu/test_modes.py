@@ -72,7 +72,14 @@ def test_graphs_are_sampled_while_other_threads_replay_and_capture(tmp_path, cap
     settings = {"capture": capture, "window": "50ms", "period": "200ms", "counters": "off"}
     record(trace, "busy_threads", "ggcl", "3", graphs="sampled", **settings)
     trust = report_of(trace)["trust"]
-    assert trust["clean_end"] and trust["dropped"] == 0 and trust["untimed"] <= most_untimed(trace)
+    assert trust["clean_end"] and trust["dropped"] == 0
+    # A stop can cost the replay that it meets, as docs/capture.md says.
+    rows = records_of(trace, "call", "pause", "untimed")
+    stops = [row["start"] for row in rows if row["kind"] == "pause"]
+    launched = {row["correlation"]: row["start"] for row in rows if row["kind"] == "call"}
+    untimed = [launched.get(row["correlation"], 0) for row in rows if row["kind"] == "untimed"]
+    elsewhere = [time for time in untimed if all(abs(time - stop) > 10e6 for stop in stops)]
+    assert len(elsewhere) <= most_untimed(trace)
 
 
 @pytest.mark.shares_gpu

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.shares_gpu
 
 def record_beside_plain_run(trace: Path, mode: str) -> None:
     command = [sys.executable, str(Path(__file__).with_name("attributed_job.py")), mode, "400"]
-    environments = [recording_to(trace, operators="on", counters="off"), None]
+    environments = [recording_to(trace, counters="off"), None]
     runs = [subprocess.Popen(command, env=each, stdout=subprocess.PIPE) for each in environments]
     try:
         recorded, plain = (run.communicate(timeout=120)[0] for run in runs)

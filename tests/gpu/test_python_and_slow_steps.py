@@ -27,15 +27,15 @@ def run(folder, mode, *flags):
 
 
 def test_a_late_batch_is_kept_from_a_ring_that_wraps_ten_times(tmp_path):
-    """Others that share the GPU may slow more steps."""
+    """Others that share the GPU make many steps ten times as slow, and a few more than that."""
     (written,) = run(
-        tmp_path, "stall", "--ring-size=1M", "--keep-slow=10x", "--keep-slow-count=all"
+        tmp_path, "stall", "--ring-size=1M", "--keep-slow=100x", "--keep-slow-count=all"
     )
     assert int(written) > 10 * (tmp_path / "trace.zst").stat().st_size
     steps = [report_of(folder)["slow_step"] for folder in tmp_path.glob("slow-step-*")]
     print(*(step["summary"] for step in steps), sep="\n")
     (step,) = (step for step in steps if "sleep" in step["summary"])
-    assert step["cause"] == "blocked" and step["duration_ns"] > 0.45e9
+    assert step["cause"] == "blocked" and step["duration_ns"] > 2.9e9
     assert "slow_step_job.py" in step["summary"]
 
 

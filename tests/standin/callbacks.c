@@ -36,7 +36,7 @@ enum { CALLS = sizeof calls / sizeof *calls };
 
 static atomic_bool call_on[CALLS], callback_on[CALLS], resource_on[CUPTI_CBID_RESOURCE_SIZE],
     state_on, calls_hooked, finalized, replayed, replayed_untraced, traced_whole;
-static atomic_int captures, contexts_being_made, detachments;
+static atomic_int captures, contexts_being_made, launches_under_way, detachments;
 static atomic_uint correlations;
 static _Atomic CUpti_CallbackFunc callback;
 static _Thread_local bool entry_seen, times_lost, in_exit;
@@ -53,6 +53,12 @@ static void require(bool condition, const char *otherwise)
 void standin_require_attached(void)
 {
     require(!finalized, "CUPTI was called after it was detached");
+}
+
+void standin_require_no_launch(void)
+{
+    require(!launches_under_way && !captures,
+            "PC sampling was switched beside a launch or a stream capture");
 }
 
 void standin_require_whole_contexts(void)
@@ -95,6 +101,7 @@ uint32_t standin_enter(const char *name, uint64_t bytes, const char *symbol)
                                     .symbolName = symbol ? standin_kept(symbol) : NULL,
                                     .correlationId = correlation});
     standin_fills_being_queued += strstr(name, "Memset") != NULL;
+    launches_under_way += strstr(name, "Launch") != NULL;
     contexts_being_made += strstr(name, "CtxRetain") != NULL;
     captures += (strstr(name, "BeginCapture") != NULL) - (strstr(name, "EndCapture") != NULL);
     if (strstr(name, "GraphLaunch")) {
@@ -117,6 +124,7 @@ void standin_leave(const char *name, uint32_t correlation, uint64_t start, uint6
 {
     uint32_t id = id_of(name);
     standin_fills_being_queued -= strstr(name, "Memset") != NULL;
+    launches_under_way -= strstr(name, "Launch") != NULL;
     contexts_being_made -= strstr(name, "CtxRetain") != NULL;
     times_lost |= entry_seen && !is_watched(id);
     if (times_lost)

@@ -29,6 +29,9 @@ void standin_note(const char *what, size_t device);
 /* Aborts after cuptiFinalize, where a call to the real CUPTI would attach it again. */
 void standin_require_attached(void);
 
+/* Aborts during a launch, where the real CUPTI hangs, and during a stream capture. */
+void standin_require_no_launch(void);
+
 /* Aborts while a context is being made, where CUPTI 12.8 can crash. */
 void standin_require_whole_contexts(void);
 

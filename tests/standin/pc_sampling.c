@@ -6,6 +6,7 @@
 #include <cupti_pcsampling.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define STALLED "smsp__pcsamp_warps_issue_stalled_"
 
@@ -66,6 +67,8 @@ static void give(CUpti_PCSamplingData *data)
     CUptiResult name(CUpti_##type##Params *p) \
     {                                         \
         MAY_FAIL();                           \
+        if (strstr(#name, "PCSampling"))      \
+            standin_require_no_launch();      \
         action;                               \
         return CUPTI_SUCCESS;                 \
     }

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* What the hardware is used for. */
-enum gp_turn { GP_MAIN_PASS, GP_PC_SAMPLING, GP_CACHE_PASS, GP_PIPE_PASS, GP_TURNS };
+enum gp_turn { GP_MAIN_PASS, GP_CACHE_PASS, GP_PIPE_PASS, GP_PC_SAMPLING, GP_TURNS };
 
 /* Writer thread. `identity` is the same for launches of one kernel and block. */
 void gp_coverage_kernel(uint32_t device, uint64_t identity, uint64_t blocks, uint64_t start,

@@ -17,6 +17,7 @@
 #include "sources/driver_lock.h"
 #include "sources/host/stacks.h"
 #include "sources/host/threads.h"
+#include "sources/stalls/gate.h"
 #include "sources/tensors/tensors.h"
 #include "store/pause.h"
 #include "store/queue.h"
@@ -214,15 +215,18 @@ enum gp_call_outcome gp_callbacks_call(CUpti_CallbackDomain domain, CUpti_Callba
     if (mine->call.kind && mine->in_runtime && !runtime)
         return GP_CALL_DONE;
 
+    if (enters && gp_samples_pcs())
+        gp_gate_enter(kind);
     uint64_t timed_from = --mine->until_timed ? 0 : gp_now();
     enum gp_call_outcome outcome = GP_CALL_DONE;
     bool entered = mine->call.kind == kind;
+    uint32_t result =
+        !enters && data->functionReturnValue ? *(uint32_t *)data->functionReturnValue : 0;
     if (enters) {
         mine->in_runtime = runtime;
         outcome = enter(mine, kind, data) ? outcome : GP_CALL_CANNOT_TRACE;
         gp_watchdog_enter(kind);
     } else {
-        uint32_t result = data->functionReturnValue ? *(uint32_t *)data->functionReturnValue : 0;
         if (entered)
             leave(mine, data, result);
         if (gp_watchdog_leave(kind, gp_correlation_of(data->correlationId), result, may_detach))
@@ -232,6 +236,8 @@ enum gp_call_outcome gp_callbacks_call(CUpti_CallbackDomain domain, CUpti_Callba
         mine->until_timed = TIMED_EVERY;
         gp_cost_callback(gp_now() - timed_from, TIMED_EVERY);
     }
+    if (!enters && gp_samples_pcs())
+        gp_gate_leave(kind, result);
     if (!enters && may_detach)
         gp_detach_leave(kind, data, entered);
     return outcome;

@@ -86,6 +86,7 @@ static void describe(struct gp_call_kind *kind, const char *name)
     kind->instantiates = matches(kind, "*GraphInstantiate*");
     kind->updates_graph = matches(kind, GRAPH_UPDATES);
     kind->awaits_gpu = kind->use != GP_CALL_ORDERS && matches(kind, "*@(Synchronize|Memcpy*)");
+    kind->synchronizes = matches(kind, "*Synchronize");
 }
 
 /* Returns the last failure if CUPTI named no call at all. */

@@ -99,7 +99,7 @@ static bool switch_callbacks(enum gp_call_use first, enum gp_call_use last, bool
 
 bool gp_selection_callbacks(bool on)
 {
-    bool follows_captures = may_detach || gp_settings.operators;
+    bool follows_captures = may_detach || gp_settings.operators || gp_samples_pcs();
     return switch_callbacks(follows_captures ? GP_CALL_BEGINS_CAPTURE : GP_CALL_ENDS_CAPTURE,
                             GP_CALL_ALLOCATES, on);
 }

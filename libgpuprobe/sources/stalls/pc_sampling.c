@@ -2,6 +2,7 @@
 
 #include "sources/budget.h"
 #include "sources/driver_lock.h"
+#include "sources/stalls/gate.h"
 #include "sources/stalls/pc_records.h"
 
 #include <stdlib.h>
@@ -127,7 +128,9 @@ static CUptiResult sample(struct gp_pc *pc, struct buffers *buffers, void (*wait
 {
     PARAMS(CUpti_PCSamplingStartParams, start);
     TRY(cuptiPCSamplingStart, &start);
+    gp_gate_open_partly();
     wait(context);
+    gp_gate_shut(true);
     PARAMS(CUpti_PCSamplingStopParams, stop);
     TRY(cuptiPCSamplingStop, &stop);
     CUpti_PCSamplingData *data = &buffers->read.data;

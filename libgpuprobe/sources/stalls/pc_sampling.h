@@ -10,7 +10,8 @@ struct gp_pc {
 };
 
 /* Takes the hardware, samples until `wait` returns, and gives the hardware back. The samples go to
- * gp_pc_records_add(). No PM sampler may be enabled meanwhile, or CUPTI stops tracing for good. */
+ * gp_pc_records_add(). No PM sampler may be enabled meanwhile, or CUPTI stops tracing for good.
+ * The gate must be shut. It is opened only for `wait`. */
 CUptiResult gp_pc_burst(struct gp_pc *pc, void (*wait)(void *context), void *context);
 
 #endif

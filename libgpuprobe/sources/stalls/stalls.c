@@ -5,6 +5,7 @@
 #include "sources/cupti/attachment.h"
 #include "sources/driver.h"
 #include "sources/stalls/cubins.h"
+#include "sources/stalls/gate.h"
 #include "sources/stalls/pc_records.h"
 #include "sources/stalls/pc_sampling.h"
 #include "store/clock.h"
@@ -14,18 +15,24 @@
 #include <unistd.h>
 
 #define RELEASE_DEADLINE (2 * GP_SECOND)
+#define FLUSH_PATIENCE (100 * GP_MS)
+
+/* After a burst, the program runs for this many times as long as it was held. */
+enum { REST = 50 };
 
 static struct device {
     _Atomic(CUcontext) context; /* the oldest that is known */
     atomic_bool sampling;
     bool failed;
+    uint64_t rests_until;
 } devices[GP_MAX_DEVICES];
 
 static bool has_samples;
 
 static const char *obstacle(void)
 {
-    return !gp_settings.stalls     ? "GPUPROBE_STALLS is off"
+    return !gp_samples_pcs()
+               ? "that needs GPUPROBE_STALLS=on, which pauses the program now and then"
            : !gp_settings.counters ? "they take turns with the counters, which are off"
            : !gp_cupti.has_counters || !gp_cupti.has_pc_sampling
                ? "this CUPTI cannot sample them; CUDA 12.6 and later can"
@@ -71,7 +78,8 @@ void gp_stalls_module(const CUpti_ModuleResourceData *module, bool loaded)
 
 bool gp_stalls_are_possible(uint32_t id)
 {
-    if (obstacle() || devices[id].failed || !devices[id].context)
+    if (obstacle() || devices[id].failed || !devices[id].context ||
+        gp_now() < devices[id].rests_until)
         return false;
     /* If the other one took the counters as we began, CUPTI would stop tracing this process. */
     if (gp_telemetry_processes(id) > 1) {
@@ -81,13 +89,31 @@ bool gp_stalls_are_possible(uint32_t id)
     return true;
 }
 
+/* CUPTI's own thread takes both locks too as it is flushed, so that is put off throughout. */
+static CUptiResult burst_if_quiet(struct device *device, struct gp_pc *pc, void (*wait)(void *),
+                                  void *context)
+{
+    if (!gp_attachment_acquire(FLUSH_PATIENCE))
+        return CUPTI_SUCCESS;
+    CUptiResult result = CUPTI_SUCCESS;
+    if (gp_gate_shut(false))
+        result = gp_pc_burst(pc, wait, context);
+    else
+        explain("the program was capturing a graph, or its CUDA calls could not be paused");
+    uint64_t held_ns = gp_gate_open();
+    gp_attachment_release();
+    if (gp_settings.stalls != GP_STALLS_STRESS)
+        device->rests_until = gp_now() + REST * held_ns;
+    return result;
+}
+
 void gp_stalls_burst(uint32_t id, void (*wait)(void *), void *context)
 {
     struct device *device = &devices[id];
     /* Said before the context is looked at, as a thread that destroys it does the reverse. */
     device->sampling = true;
     struct gp_pc pc = {device->context};
-    CUptiResult result = pc.context ? gp_pc_burst(&pc, wait, context) : CUPTI_SUCCESS;
+    CUptiResult result = pc.context ? burst_if_quiet(device, &pc, wait, context) : CUPTI_SUCCESS;
     device->sampling = false;
     if (gp_pc_records_post(id, gp_now()) && !has_samples) {
         has_samples = true;
