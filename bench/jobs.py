@@ -33,7 +33,7 @@ class Job:
 
 JOBS = [
     Job("conjugate_gradient.cu", "dominant-kernel"),
-    Job("cupy_reaction.py", "slow-precision"),
+    Job("cupy_reaction.py", "unfused-kernels"),
     Job("triton_sinkhorn.py", "wasted-memory-traffic"),
     Job("jax_language_model.py", "slow-precision"),
     Job("timm_classifier.py", "slow-precision"),
