@@ -22,10 +22,10 @@
     }
 
 /* Each SM samples one warp every 2 to the power of this many cycles. */
-enum { PERIOD = 13 };
+enum { PERIOD = 14 };
 
-/* The default takes 512 MiB. */
-enum { HARDWARE_BUFFER = 16 << 20 };
+/* The default takes 512 MiB. On an H100, a burst at twice this rate overflowed 16 MiB. */
+enum { HARDWARE_BUFFER = 64 << 20 };
 
 enum { DECODER_SLEEP_MS = 10, MAX_REASONS = 128, PCS = 1024, MOST_READS = 512 };
 
