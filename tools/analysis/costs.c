@@ -100,28 +100,45 @@ static void set_dispatch_apart(struct gp_ledger *ledger)
     free(leads.items);
 }
 
-/* A DataLoader with no workers has returned by the time of the upload, so only samples of the stack
- * show it. What they add to the input that is known comes out of the host's work before uploads. */
-static void set_sampled_input_apart(struct gp_ledger *ledger, const struct gp_sampled_input *input)
+static uint64_t total_of(const struct gp_ledger *ledger, gp_cost cost)
 {
-    uint64_t known = 0, before_uploads = 0;
-    GP_EACH (row, ledger->nodes.rows) {
-        known += (*row)->costs[GP_COST_INPUT].ns;
-        before_uploads += (*row)->costs[GP_COST_WORK_THEN_UPLOAD].ns;
-    }
-    known -= GP_MIN(known, input->blocked_ns);
-    if (input->running_ns <= known || !before_uploads)
+    uint64_t ns = 0;
+    GP_EACH (row, ledger->nodes.rows)
+        ns += (*row)->costs[cost].ns;
+    return ns;
+}
+
+/* Takes it out of `cost`, from the part of that which comes before uploads. */
+static void move_to_input(struct gp_ledger *ledger, gp_cost cost, gp_cost before_uploads,
+                          uint64_t moved_ns)
+{
+    uint64_t all = total_of(ledger, before_uploads);
+    if (!moved_ns || !all)
         return;
-    double share = fmin(1, gp_ratio(input->running_ns - known, before_uploads));
+    double share = fmin(1, gp_ratio(moved_ns, all));
     GP_EACH (row, ledger->nodes.rows) {
         struct gp_tally *costs = (*row)->costs;
-        uint64_t ns = gp_round_down((double)costs[GP_COST_WORK_THEN_UPLOAD].ns * share);
-        costs[GP_COST_WORK_THEN_UPLOAD].ns -= ns;
-        costs[GP_COST_HOST_WORK].ns -= ns;
+        uint64_t ns = gp_round_down((double)costs[before_uploads].ns * share);
+        costs[before_uploads].ns -= ns;
+        costs[cost].ns -= ns;
         costs[GP_COST_INPUT].ns += ns;
     }
     if (!ledger->examples[GP_COST_INPUT].process)
-        ledger->examples[GP_COST_INPUT] = ledger->examples[GP_COST_WORK_THEN_UPLOAD];
+        ledger->examples[GP_COST_INPUT] = ledger->examples[before_uploads];
+}
+
+/* A DataLoader with no workers has returned by the time of the upload, so only samples of the stack
+ * show it. The input that is known already is taken to be their waiting first, and then their work.
+ */
+static void set_sampled_input_apart(struct gp_ledger *ledger, const struct gp_sampled_input *input)
+{
+    uint64_t known = total_of(ledger, GP_COST_INPUT),
+             known_waits = GP_MIN(known, input->blocked_ns),
+             known_work = GP_MIN(known - known_waits, input->running_ns);
+    move_to_input(ledger, GP_COST_HOST_WORK, GP_COST_WORK_THEN_UPLOAD,
+                  input->running_ns - known_work);
+    move_to_input(ledger, GP_COST_OTHER_WAIT, GP_COST_WAIT_THEN_UPLOAD,
+                  input->blocked_ns - known_waits);
 }
 
 /* Counters and NVML take a while to show work that has no records. If most of the waits for the GPU

@@ -126,6 +126,7 @@ struct gp_rank_work {
     const struct gp_gpu *gpu;
     GP_LIST(struct gp_work_item) items;
     GP_LIST(struct gp_host_item) host;
+    uint64_t input_ns; /* of that time, in the code that loads data */
 };
 GP_INTERNAL_TABLE(gp_rank_work)
 

@@ -171,6 +171,17 @@ static void find_host_line(const struct gp_analysis *analysis, struct gp_communi
     }
 }
 
+/* A DataLoader with no workers has returned by the next CUDA call, so only samples show it. */
+static void find_sampled_input(const struct gp_analysis *analysis, struct gp_communication_row *all)
+{
+    if ((all->cause == GP_LATE_HOST || all->cause == GP_LATE_BLOCKED) &&
+        excess(work_of(analysis, all->straggler)->input_ns,
+               work_of(analysis, all->lateness.peer)->input_ns) > all->cause_ns / 2) {
+        all->cause = GP_LATE_INPUT;
+        all->lateness.cost = GP_COST_INPUT;
+    }
+}
+
 static void explain(const struct gp_analysis *analysis, struct gp_communication_row *all)
 {
     const struct gp_device_row *late = gp_device_row_of(analysis, all->straggler),
@@ -203,6 +214,7 @@ static void explain(const struct gp_analysis *analysis, struct gp_communication_
         all->cause = explain_kernels(analysis, &all->lateness, late, peer);
     } else if (all->lateness.cost) {
         find_host_line(analysis, all);
+        find_sampled_input(analysis, all);
     }
 }
 

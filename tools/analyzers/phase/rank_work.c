@@ -1,6 +1,7 @@
 /* What each GPU computes between its collectives, for setting a straggler against the others. */
 #include "analyzers/analyzer.h"
 #include "hardware/occupancy.h"
+#include "model/host/host_activity.h"
 #include "tables/collectives.h"
 
 struct device {
@@ -9,6 +10,8 @@ struct device {
 };
 
 struct ranks {
+    const struct gp_job *job;
+    uint64_t input_ns;
     GP_INDEXED(struct device) devices;
     GP_INDEXED(struct gp_host_item) host; /* by site */
     gp_rank_works rows;
@@ -16,8 +19,9 @@ struct ranks {
 
 static void *create(const struct gp_job *job)
 {
-    (void)job;
-    return GP_NEW(struct ranks);
+    struct ranks *ranks = GP_NEW(struct ranks);
+    ranks->job = job;
+    return ranks;
 }
 
 static void take_kernel(struct ranks *ranks, const struct gp_operation_event *operation,
@@ -41,6 +45,16 @@ static void take_kernel(struct ranks *ranks, const struct gp_operation_event *op
     }
 }
 
+static void take_sample(struct ranks *ranks, const struct gp_host_sample_event *sample)
+{
+    ranks->input_ns += gp_input_function_in(ranks->job, sample->python) ? sample->ns : 0;
+    if (!sample->site)
+        return;
+    struct gp_host_item *item = GP_ROW_AT(ranks->host, sample->site->id.n);
+    item->site = sample->site;
+    item->ns += sample->ns;
+}
+
 static void take(void *state, const struct gp_event *event, const struct gp_stretch *stretch)
 {
     struct ranks *ranks = state;
@@ -49,10 +63,8 @@ static void take(void *state, const struct gp_event *event, const struct gp_stre
     if (event->kind == GP_EVENT_KERNEL) {
         if (!event->operation->work.kernel->communicates)
             take_kernel(ranks, event->operation, stretch);
-    } else if (event->host_sample->site) {
-        struct gp_host_item *item = GP_ROW_AT(ranks->host, event->host_sample->site->id.n);
-        item->site = event->host_sample->site;
-        item->ns += event->host_sample->ns;
+    } else {
+        take_sample(ranks, event->host_sample);
     }
 }
 
@@ -63,6 +75,7 @@ static void merge(void *state, void *part)
         struct gp_rank_work *row = *GP_ADD(((struct ranks *)state)->rows) =
             GP_NEW(struct gp_rank_work);
         row->gpu = (*device)->gpu;
+        row->input_ns = more->input_ns;
         GP_EACH (item, (*device)->items.rows)
             *GP_ADD(row->items) = **item;
         GP_EACH (item, more->host.rows)

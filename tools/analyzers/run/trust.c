@@ -76,6 +76,7 @@ static void add_counts(struct gp_trust_row *row, const struct gp_model_counts *c
     row->kernels += counts->kernels;
     row->unfinished_launches += counts->unfinished_launches;
     row->unfinished_ns += counts->unfinished_ns;
+    row->longest_unfinished_ns = GP_MAX(row->longest_unfinished_ns, counts->unfinished_ns);
     row->recording.launch_ns += counts->recording.launch_ns;
     row->recording.launch_weight += counts->recording.launch_weight;
     row->recording.node_ns += counts->recording.node_ns;

@@ -7,7 +7,7 @@
 
 enum { FORWARD_SLOTS = 1 << 17, MAX_OPEN = 256, MAX_UNPLACED = 256, MAX_FRAMES = 256 };
 
-enum role { UNSEEN, PLAIN, ATEN, BACKWARD, ACCUMULATES, OPTIMIZER, ANNOTATION };
+enum role { UNSEEN, PLAIN, ATEN, BACKWARD, ACCUMULATES, OPTIMIZER, ANNOTATION, BOOKKEEPING };
 enum optimizer_frame { NOT_SEARCHED, NO_OPTIMIZER, IN_OPTIMIZER, CALLED_BY_OPTIMIZER };
 
 struct gp_forward_call {
@@ -31,6 +31,7 @@ static enum role role_of(const struct gp_tracker *tracker, struct gp_operators *
     return *role = gp_text_ends(text, "::AccumulateGrad")                        ? ACCUMULATES
                    : gp_range_author_of("", text) == GP_AUTOGRAD_RANGE           ? BACKWARD
                    : gp_text_starts(text, GP_OPTIMIZER_STEP)                     ? OPTIMIZER
+                   : !strcmp(text, "record_param_comms")                         ? BOOKKEEPING
                    : gp_text_starts(text, "aten::")                              ? ATEN
                    : gp_text_matches("@(Optimizer.|ProfilerStep)*", text, false) ? ANNOTATION
                                                                                  : PLAIN;
@@ -140,6 +141,9 @@ void gp_operators_take(struct gp_tracker *tracker, struct gp_operators *operator
         open = own->open.items[own->open.count - 1];
     bool repeats_outer = open.is_backward && open.record.sequence == record->sequence;
     enum role role = role_of(tracker, operators, record->name);
+    /* It lies inside every collective, whose own name says more. */
+    if (role == BOOKKEEPING && open.number)
+        return;
     if (role == PLAIN && open.is_backward && is_evaluated_by(tracker, record, &open.record))
         role = BACKWARD;
     open.record = *record;

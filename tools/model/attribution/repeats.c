@@ -14,6 +14,9 @@ enum { SHORTEST_RUN = 4 };
 enum { NO_TOKEN, BREAK, FILL, COMPLETION, COPY, FAMILY = COPY + GP_COPY_KINDS };
 enum { FIRST_NAME = FAMILY + GP_FAMILY_COUNT };
 
+/* Set in a collective's token. Its stream may have one kernel a step, and its name is no chance. */
+#define COLLECTIVE UINT32_C(0x80000000)
+
 struct inspected {
     struct gp_launch_label label;
     uint32_t token;
@@ -86,7 +89,8 @@ static uint32_t token_of_name(const char *name)
     uint32_t hash = 0;
     for (; *name; name++)
         hash = isdigit((unsigned char)*name) ? hash : hash * 31 + (unsigned char)*name;
-    return GP_MAX(hash, FIRST_NAME);
+    return family == GP_FAMILY_COMMUNICATION ? hash | COLLECTIVE
+                                             : GP_MAX(hash & ~COLLECTIVE, FIRST_NAME);
 }
 
 static uint32_t token_of_kernel(const struct gp_catalog *catalog, struct gp_repeats *repeats,
@@ -227,16 +231,17 @@ void gp_repeats_end_learning(struct gp_tracker *tracker, struct gp_repeats *repe
 }
 
 static const struct gp_node *sized(struct gp_tracker *tracker, const struct gp_repeats *repeats,
-                                   const struct stream *stream, struct meaning *meaning)
+                                   const struct stream *stream, struct meaning *meaning,
+                                   uint32_t token)
 {
     if (!meaning->sized || meaning->sizes != stream->sizes) {
         const struct seen_sizes *seen = find_sizes(repeats, key_of(stream, meaning->node));
         meaning->sizes = stream->sizes;
         meaning->sized = seen ? with_shapes(tracker, meaning->node, seen->shapes) : NULL;
     }
-    return meaning->sized                         ? meaning->sized
-           : stream->match.length >= SHORTEST_RUN ? meaning->node
-                                                  : NULL;
+    return meaning->sized                                               ? meaning->sized
+           : stream->match.length >= SHORTEST_RUN || token & COLLECTIVE ? meaning->node
+                                                                        : NULL;
 }
 
 struct gp_source gp_repeats_follow(struct gp_tracker *tracker, struct gp_repeats *repeats,
@@ -250,7 +255,8 @@ struct gp_source gp_repeats_follow(struct gp_tracker *tracker, struct gp_repeats
         gp_substrings_follow(&repeats->runs, &stream->match, token);
     struct state *state = &repeats->states.items[stream->match.state];
     struct meaning *meaning = token == FILL ? &state->fill : &state->own;
-    const struct gp_node *node = meaning->node ? sized(tracker, repeats, stream, meaning) : NULL;
+    const struct gp_node *node =
+        meaning->node ? sized(tracker, repeats, stream, meaning, token) : NULL;
     stream->latest = token == FILL ? stream->latest : node;
     return (struct gp_source){node, GP_BY_REPETITION, meaning->begins_call};
 }

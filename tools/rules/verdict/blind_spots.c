@@ -58,7 +58,7 @@ static char *describe_stop(const struct gp_trust_row *trust)
                   GP_NUMBER(trust->unfinished_launches));
     if (trust->unfinished_ns)
         gp_append(&text, " No GPU work was recorded in the last %s.",
-                  GP_TIME(trust->unfinished_ns));
+                  GP_TIME(trust->longest_unfinished_ns));
     gp_append(&text,
               " A kernel may be stuck or very long. To find out which one, lower GPUPROBE_STALL, "
               "or run `gpuprobe ctl PID snapshot --force` before you kill the job.");

@@ -92,7 +92,7 @@ static void add_losses(texts *caveats, const struct gp_analysis *analysis)
     if (trust->unfinished_ns)
         add(caveats, gp_format("GPU work had been launched, but none was recorded in the last %s. "
                                "A kernel may be stuck.",
-                               GP_TIME(trust->unfinished_ns)));
+                               GP_TIME(trust->longest_unfinished_ns)));
     GP_EACH (process, analysis->job->processes) {
         add_end(caveats, analysis->job, *process);
         begun_again |= gp_process_notice(analysis->job, *process, "file") != NULL;
@@ -113,7 +113,10 @@ static void add_losses(texts *caveats, const struct gp_analysis *analysis)
     add_count(caveats, "Operations without times", trust->untimed, ", left out of every figure");
     add_count(caveats, "Jumps of the system clock", trust->clock_steps,
               "; times near them may be wrong");
-    add_count(caveats, "NVTX ranges that never ended", trust->unended_ranges, "");
+    add_count(caveats,
+              trust->clean_end ? "NVTX ranges that never ended"
+                               : "NVTX ranges with no recorded end",
+              trust->unended_ranges, "");
     add_count(caveats, "Range ends without a start", trust->unmatched_pops,
               "; ranges begun before CUDA starts need LD_PRELOAD or `gpuprobe run`");
     add_count(caveats, "GPU operations whose launch was not recorded", trust->without_launch, "");

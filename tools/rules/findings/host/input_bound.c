@@ -70,7 +70,11 @@ void gp_rule_input_bound(const struct gp_analysis *analysis, gp_finding_list *fi
                *call = blocked ? gp_text(analysis->job, input->subject) : "";
     finding->evidence = gp_format("The GPU is idle %s of the time while the host is ",
                                   GP_SHARE(gp_rule_share(analysis, input->ns)));
-    if (is_named) {
+    bool is_sampled = !is_named && sampled->blocked_ns > input->ns / 2;
+    if (is_sampled) {
+        gp_append(&finding->evidence,
+                  "blocked in the code that loads data, according to stack samples.");
+    } else if (is_named) {
         gp_append(&finding->evidence, "in %.80s%s%s.", name, blocked ? ", mostly blocked in " : "",
                   call);
     } else {
@@ -90,6 +94,8 @@ void gp_rule_input_bound(const struct gp_analysis *analysis, gp_finding_list *fi
                       "sampler that does not end. Otherwise raise prefetch_factor.");
     }
     gp_rule_locate(analysis, finding, GP_COST_INPUT, GP_OF_A_LINE);
-    if (finding->site)
+    if (is_sampled && sampled->site)
+        finding->site = sampled->site;
+    else if (finding->site)
         gp_append(&finding->evidence, " The location shown is the first CUDA call after the wait.");
 }
