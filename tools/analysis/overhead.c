@@ -87,9 +87,12 @@ struct gp_tracing_costs gp_tracing_costs_of(const struct gp_analysis *analysis)
     const struct gp_recording_costs *own = &analysis->trust->recording;
     if (gp_process_is_imported(analysis->job, analysis->devices.items[0]->process))
         return (struct gp_tracing_costs){unit_costs_of(analysis).launch_ns};
-    return (struct gp_tracing_costs){
-        own->callback_weight > 0 ? own->callback_ns / own->callback_weight : usual->callback_ns,
-        usual->traced_call_share, usual->traced_dispatch_share};
+    double callback_ns =
+        own->callback_weight > 0 ? own->callback_ns / own->callback_weight : usual->callback_ns;
+    return (struct gp_tracing_costs){callback_ns + (analysis->devices.items[0]->memory.tensors.gpu
+                                                        ? usual->tracked_tensor_ns
+                                                        : 0),
+                                     usual->traced_call_share, usual->traced_dispatch_share};
 }
 
 void gp_overhead_take_simulated(struct gp_analysis *analysis, double share)

@@ -15,6 +15,8 @@ static const struct gp_calibration calibrations[] = {
      .large_product_ns = 150000,
      .tiled_product_ns = 45000,
      .busy_product = 0.56,
+     .fast_product = 0.7,
+     .fused_attention = 0.42,
      .idle_product = 0.45,
      .computed_compute = 0.68,
      .computed_bandwidth = 0.62,
@@ -29,6 +31,7 @@ static const struct gp_calibration calibrations[] = {
      /* From the two launch_bound samples, and one run of a language model's generation. */
      .traced_call_share = 0.25,
      .callback_ns = 500,
+     .tracked_tensor_ns = 300,
      .traced_dispatch_share = 0.28,
      .warm_dispatch_ns = 4500,
      .cold_dispatch_ns = 50000,

@@ -52,6 +52,12 @@ struct gp_calibration {
     double traced_call_share, callback_ns;
     double traced_dispatch_share, warm_dispatch_ns, cold_dispatch_ns;
 
+    /* What PyTorch's allocator adds to a launch while it reports to the recorder. */
+    double tracked_tensor_ns;
+
+    /* The shares of the peak FLOP/s that libraries' best kernels reach. */
+    double fast_product, fused_attention;
+
     /* What tracing adds on the GPU, to an operation that was launched by itself and to a node. */
     double traced_gap_ns, traced_node_gap_ns;
 

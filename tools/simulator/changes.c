@@ -53,6 +53,9 @@ static bool selects_operation(const struct gp_step_change *change, const struct 
         return crosses_bus(task) && task->pageable && task->bytes > GP_TINY_COPY;
     case GP_TARGET_SERIAL_COPIES:
         return crosses_bus(task) && task->bytes > GP_TINY_COPY;
+    case GP_TARGET_DOWNLOADS:
+        return task->kind == GP_TASK_COPY && task->copy_kind == GP_DOWNLOAD &&
+               task->bytes > GP_TINY_COPY;
     case GP_TARGET_TINY_COPIES:
         return crosses_bus(task) && task->bytes <= GP_TINY_COPY;
     case GP_TARGET_LAUNCHES:
@@ -90,6 +93,9 @@ static bool selects_host_task(const struct gp_step_change *change, const struct 
                 (task->kind == GP_TASK_SYNC && work->start < task->end &&
                  (work->copy_kind == GP_UPLOAD || change->target == GP_TARGET_SERIAL_COPIES))) &&
                selects_operation(change, work);
+    case GP_TARGET_DISPATCH:
+        return is_launching(task, work);
+    case GP_TARGET_DOWNLOADS:
     case GP_TARGET_TINY_COPIES:
         return (is_launching(task, work) ||
                 (task->kind == GP_TASK_SYNC && work->start < task->end)) &&
@@ -187,6 +193,11 @@ static void change_operation(struct editor *editor, uint32_t index,
         shorten_edges(editor, index, GP_EDGE_STREAM, saved, 0);
         shorten_edges(editor, index, GP_EDGE_LAUNCH, saved, 0);
         *ns -= saved * (*ns - pinned_ns);
+        break;
+    case GP_TARGET_DOWNLOADS:
+        shorten_edges(editor, index, GP_EDGE_STREAM, saved, 0);
+        shorten_edges(editor, index, GP_EDGE_LAUNCH, saved, 0);
+        *ns *= 1 - saved;
         break;
     case GP_TARGET_PAGEABLE_COPIES:
         shorten_edges(editor, index, GP_EDGE_STREAM, saved, (double)usual->queued_gap_ns);

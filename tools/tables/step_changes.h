@@ -15,15 +15,17 @@ enum gp_target {
     GP_TARGET_SERIAL_COPIES,   /* large copies run a step ahead, beside the kernels */
     GP_TARGET_TINY_COPIES,     /* each run of them becomes one copy */
     GP_TARGET_LAUNCHES,        /* they, and the framework's code between them, become a graph */
-    GP_TARGET_SYNCS,           /* the host does not wait there */
-    GP_TARGET_ALLOCATIONS,     /* and frees, with their waits */
-    GP_TARGET_COMPILING,       /* loads of GPU code, and the host's work round each */
-    GP_TARGET_INPUT,           /* the host's work before an upload, and its time blocked */
-    GP_TARGET_BLOCKED,         /* the host's time blocked in the OS */
-    GP_TARGET_HOST_WORK,       /* its computation, dispatch and compiling apart */
-    GP_TARGET_HOST,            /* all of its time */
-    GP_TARGET_STRAGGLERS,      /* collectives do not wait for late ranks */
-    GP_TARGET_NETWORK,         /* the time in which collectives move data */
+    GP_TARGET_DISPATCH,    /* the host's time in launches, and in the framework's code between */
+    GP_TARGET_DOWNLOADS,   /* large copies to the host, and the host's waits for them */
+    GP_TARGET_SYNCS,       /* the host does not wait there */
+    GP_TARGET_ALLOCATIONS, /* and frees, with their waits */
+    GP_TARGET_COMPILING,   /* loads of GPU code, and the host's work round each */
+    GP_TARGET_INPUT,       /* the host's work before an upload, and its time blocked */
+    GP_TARGET_BLOCKED,     /* the host's time blocked in the OS */
+    GP_TARGET_HOST_WORK,   /* its computation, dispatch and compiling apart */
+    GP_TARGET_HOST,        /* all of its time */
+    GP_TARGET_STRAGGLERS,  /* collectives do not wait for late ranks */
+    GP_TARGET_NETWORK,     /* the time in which collectives move data */
 };
 
 /* clang-format off */

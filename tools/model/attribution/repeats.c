@@ -9,9 +9,21 @@
 /* A shorter run of names may be chance. */
 enum { SHORTEST_RUN = 4 };
 
+/* A kernel does the same work again if its time differs by less than one part in the second. */
+enum { LAUNCHES_COMPARED = 8, SAME_TIME = 10 };
+
 /* A library clears a workspace, or completes a product in a second kernel, at some sizes only. So
  * fills and those kernels are left out of the runs. */
-enum { NO_TOKEN, BREAK, FILL, COMPLETION, COPY, FAMILY = COPY + GP_COPY_KINDS };
+enum {
+    NO_TOKEN,
+    BREAK,
+    FILL,
+    COMPLETION,
+    SOFTMAX,
+    SOFTMAX_BACKWARD,
+    COPY,
+    FAMILY = COPY + GP_COPY_KINDS
+};
 enum { FIRST_NAME = FAMILY + GP_FAMILY_COUNT };
 
 /* Set in a collective's token. Its stream may have one kernel a step, and its name is no chance. */
@@ -23,7 +35,9 @@ struct inspected {
 };
 
 struct stream {
-    uint64_t sizes; /* a hash of the last eight launches */
+    uint64_t sizes;    /* a hash of the last eight launches */
+    uint64_t shape;    /* of the last, if it is a kernel */
+    uint64_t familiar; /* kernels in a row whose launch shapes were inspected */
     GP_LIST(struct inspected) inspected;
     struct gp_substring_match match;
     const struct gp_node *latest;
@@ -45,12 +59,14 @@ struct state {
 struct seen_sizes {
     uint64_t key;
     uint32_t shapes; /* 0 if several were seen */
+    uint64_t ns;     /* the least that it took */
     UT_hash_handle hh;
 };
 
 struct gp_repeats {
     GP_LIST(struct stream) streams; /* by the catalog's number */
     GP_LIST(uint32_t) tokens_of_shapes, tokens_of_names;
+    GP_LIST(bool) was_inspected; /* by launch shape */
     struct gp_substrings runs;
     GP_LIST(struct state) states;
     struct seen_sizes *seen;
@@ -71,6 +87,7 @@ void gp_repeats_free(struct gp_repeats *repeats)
     free(repeats->streams.items);
     free(repeats->tokens_of_shapes.items);
     free(repeats->tokens_of_names.items);
+    free(repeats->was_inspected.items);
     free(repeats->states.items);
     gp_substrings_free(&repeats->runs);
     GP_HASH_FREE(repeats->seen);
@@ -82,6 +99,8 @@ static uint32_t token_of_name(const char *name)
 {
     if (strcasestr(name, "splitKreduce"))
         return COMPLETION;
+    if (strcasestr(name, "softmax"))
+        return strcasestr(name, "backward") ? SOFTMAX_BACKWARD : SOFTMAX;
     enum gp_family family = gp_kernel_family(name);
     if (family == GP_FAMILY_MATRIX_PRODUCT || family == GP_FAMILY_CONVOLUTION ||
         family == GP_FAMILY_ATTENTION)
@@ -112,8 +131,10 @@ static uint32_t advance(const struct gp_tracker *tracker, struct gp_repeats *rep
 {
     uint64_t size;
     uint32_t token;
+    stream->shape = 0;
     if (kind == GP_KIND_kernel) {
-        size = ((const struct gp_kernel *)record)->shape;
+        size = stream->shape = ((const struct gp_kernel *)record)->shape;
+        stream->familiar = *GP_AT(repeats->was_inspected, size) ? stream->familiar + 1 : 0;
         token = token_of_kernel(tracker->job->catalog, repeats, size);
     } else if (kind == GP_KIND_copy) {
         const struct gp_copy *copy = (const struct gp_copy *)record;
@@ -133,6 +154,11 @@ static uint64_t key_of(const struct stream *stream, const struct gp_node *node)
     return stream->sizes + node->use.name * UINT64_C(0xc2b2ae3d27d4eb4f);
 }
 
+static uint64_t key_of_launch(const struct stream *stream, const struct gp_node *node)
+{
+    return key_of(&(struct stream){~stream->shape}, node);
+}
+
 static struct seen_sizes *find_sizes(const struct gp_repeats *repeats, uint64_t key)
 {
     struct seen_sizes *seen;
@@ -140,14 +166,15 @@ static struct seen_sizes *find_sizes(const struct gp_repeats *repeats, uint64_t 
     return seen;
 }
 
-static void note_sizes(struct gp_repeats *repeats, uint64_t key, uint32_t shapes)
+static void note_sizes(struct gp_repeats *repeats, uint64_t key, uint32_t shapes, uint64_t ns)
 {
     struct seen_sizes *seen = find_sizes(repeats, key);
     if (!seen) {
-        *(seen = GP_NEW(struct seen_sizes)) = (struct seen_sizes){key, shapes};
+        *(seen = GP_NEW(struct seen_sizes)) = (struct seen_sizes){key, shapes, ns};
         HASH_ADD(hh, repeats->seen, key, sizeof key, seen);
     }
     seen->shapes = seen->shapes == shapes ? shapes : 0;
+    seen->ns = GP_MIN(seen->ns, ns);
 }
 
 static const struct gp_node *with_shapes(struct gp_tracker *tracker, const struct gp_node *node,
@@ -169,7 +196,10 @@ void gp_repeats_learn(struct gp_tracker *tracker, struct gp_repeats *repeats, en
     } else if (label) {
         struct inspected inspected = {*label, token};
         inspected.label.node = with_shapes(tracker, label->node, 0);
-        note_sizes(repeats, key_of(stream, label->node), label->node->use.shapes);
+        uint64_t ns = record->end - record->start;
+        note_sizes(repeats, key_of(stream, label->node), label->node->use.shapes, ns);
+        note_sizes(repeats, key_of_launch(stream, label->node), label->node->use.shapes, ns);
+        *GP_AT(repeats->was_inspected, stream->shape) = true;
         *GP_ADD(stream->inspected) = inspected;
         repeats->count++;
     } else if (count && stream->inspected.items[count - 1].token != BREAK) {
@@ -230,16 +260,32 @@ void gp_repeats_end_learning(struct gp_tracker *tracker, struct gp_repeats *repe
     free(order);
 }
 
+/* A small model's inspection can end before the eight launches that are compared have run in their
+ * lasting order. */
+static const struct seen_sizes *find_same_launch(const struct gp_repeats *repeats,
+                                                 const struct stream *stream,
+                                                 const struct gp_node *node, uint64_t ns)
+{
+    const struct seen_sizes *seen = stream->shape && stream->familiar >= LAUNCHES_COMPARED
+                                        ? find_sizes(repeats, key_of_launch(stream, node))
+                                        : NULL;
+    return seen && GP_MAX(ns, seen->ns) - GP_MIN(ns, seen->ns) <= seen->ns / SAME_TIME ? seen
+                                                                                       : NULL;
+}
+
 static const struct gp_node *sized(struct gp_tracker *tracker, const struct gp_repeats *repeats,
                                    const struct stream *stream, struct meaning *meaning,
-                                   uint32_t token)
+                                   uint32_t token, uint64_t ns)
 {
     if (!meaning->sized || meaning->sizes != stream->sizes) {
         const struct seen_sizes *seen = find_sizes(repeats, key_of(stream, meaning->node));
         meaning->sizes = stream->sizes;
         meaning->sized = seen ? with_shapes(tracker, meaning->node, seen->shapes) : NULL;
     }
-    return meaning->sized                                               ? meaning->sized
+    if (meaning->sized)
+        return meaning->sized;
+    const struct seen_sizes *same = find_same_launch(repeats, stream, meaning->node, ns);
+    return same ? with_shapes(tracker, meaning->node, same->shapes)
            : stream->match.length >= SHORTEST_RUN || token & COLLECTIVE ? meaning->node
                                                                         : NULL;
 }
@@ -256,7 +302,8 @@ struct gp_source gp_repeats_follow(struct gp_tracker *tracker, struct gp_repeats
     struct state *state = &repeats->states.items[stream->match.state];
     struct meaning *meaning = token == FILL ? &state->fill : &state->own;
     const struct gp_node *node =
-        meaning->node ? sized(tracker, repeats, stream, meaning, token) : NULL;
+        meaning->node ? sized(tracker, repeats, stream, meaning, token, record->end - record->start)
+                      : NULL;
     stream->latest = token == FILL ? stream->latest : node;
     return (struct gp_source){node, GP_BY_REPETITION, meaning->begins_call};
 }

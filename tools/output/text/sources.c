@@ -21,7 +21,7 @@ static void print_no_operators(const struct gp_report *report)
 {
     gp_screen_paragraph(
         &report->screen, "  ",
-        "None in this trace. Record a PyTorch program with GPUPROBE_OPERATORS=on, or read a "
+        "None in this trace. Record a PyTorch program without GPUPROBE_OPERATORS=off, or read a "
         "torch.profiler trace (with_stack=True adds modules). `--view lines` works without them.");
 }
 

@@ -1,5 +1,7 @@
 #include "rules/kernels/busy_kernels.h"
 
+#include "hardware/calibration.h"
+
 #include <math.h>
 
 /* A kernel is placed at a line that has this much of its time among the user's lines. */
@@ -61,6 +63,14 @@ void gp_expect_of_kernel(struct gp_finding *finding, const struct gp_kernel_row 
     gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_KERNELS,
                                                     {at_worst, likely, at_best},
                                                     .kernel = row->type});
+}
+
+double gp_saved_as_fast_product(const struct gp_kernel_row *row, double faster)
+{
+    const struct gp_calibration *usual = gp_calibration_of(&row->counters->gpu->limits);
+    double left = row->compute_use / faster / usual->fast_product +
+                  usual->kernel_ramp_ns / gp_kernel_mean_ns(row);
+    return row->group->family != GP_FAMILY_MATRIX_PRODUCT || isnan(left) ? NAN : fmax(0, 1 - left);
 }
 
 void gp_expect_of_fusing(const struct gp_analysis *analysis, struct gp_finding *finding,

@@ -25,8 +25,12 @@ struct gp_finding *gp_kernel_set_propose(const struct gp_analysis *analysis,
 void gp_expect_of_kernel(struct gp_finding *finding, const struct gp_kernel_row *row, double likely,
                          double at_best);
 
-/* The same for the kernels with all these traits, which become fewer. `ns` is the most that may go
- * of their time, and `likely` is a share of that. */
+/* The share of a matrix product's time that goes if it runs as a library's fast kernels do, in a
+ * type whose peak is `faster` times as high. NaN if its shapes are not known. */
+double gp_saved_as_fast_product(const struct gp_kernel_row *row, double faster);
+
+/* As gp_expect_of_kernel(), for the kernels with all these traits, which become fewer. `ns` is the
+ * most that may go of their time, and `likely` is a share of that. */
 void gp_expect_of_fusing(const struct gp_analysis *analysis, struct gp_finding *finding,
                          unsigned traits, uint64_t ns, double likely);
 

@@ -79,9 +79,15 @@ static uint32_t ahead_of(const struct gp_slice *slice, uint32_t index)
     const struct gp_slice_stream *stream = &slice->streams.items[operation->stream];
     if (!operation->place_in_stream)
         return GP_NOWHERE;
-    return stream->overlaps ? gp_slice_ended_by(slice, stream, gp_slice_kept(slice, index)->start,
-                                                operation->call + 1)
-                            : stream->operations.items[operation->place_in_stream - 1];
+    uint32_t previous = stream->operations.items[operation->place_in_stream - 1];
+    const struct gp_kept_operation *before = gp_slice_kept(slice, previous);
+    uint64_t start = gp_slice_kept(slice, index)->start;
+    /* A graph's node can start a little before the one that it follows has ended. */
+    bool hands_over = before->start + GP_CLOCK_SLOP < start && start < before->end &&
+                      before->end <= start + GP_CLOCK_SLOP;
+    return stream->overlaps && !hands_over
+               ? gp_slice_ended_by(slice, stream, start, operation->call + 1)
+               : previous;
 }
 
 /* Between two operations of a stream, where the second was launched in good time. */
@@ -97,7 +103,7 @@ static uint64_t usual_gap(const struct gp_slice *slice)
         if (ahead != GP_NOWHERE && !kept->in_graph &&
             slice->excerpt->calls.items[call].end + usual->delivery_ns <
                 gp_slice_kept(slice, ahead)->end)
-            *GP_ADD(gaps) = kept->start - gp_slice_kept(slice, ahead)->end;
+            *GP_ADD(gaps) = kept->start - GP_MIN(kept->start, gp_slice_kept(slice, ahead)->end);
     }
     uint64_t gap = gaps.count ? gp_nth_largest(gaps.items, gaps.count, (gaps.count + 1) / 2)
                               : usual->queued_gap_ns;

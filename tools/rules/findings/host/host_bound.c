@@ -58,7 +58,7 @@ static bool propose_for_downloads(const struct gp_analysis *analysis, gp_finding
                   gp_rule_is_python(analysis) ? ": look for .get(), .cpu() and .numpy()" : "");
     gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_HOST_WORK, {0.7, 0.98, 1}});
     if (copies > costs[GP_COST_PAGEABLE].ns / 2)
-        gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_COPIES, {0.7, 0.98, 1}});
+        gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_DOWNLOADS, {0.7, 1, 1}});
     return true;
 }
 

@@ -4,7 +4,7 @@
 #include "hardware/calibration.h"
 #include "rules/kernels/busy_kernels.h"
 
-/* The share of a kernel's time that padding usually gains. */
+/* The share of a kernel's time that padding usually gains, where its FLOPs are not known. */
 #define BY_PADDING 0.6
 
 static bool is_held_back(const struct gp_kernel_row *row)
@@ -19,7 +19,9 @@ static bool is_held_back(const struct gp_kernel_row *row)
 /* What would go if it reached the peak of the tensor cores or of DRAM. */
 static double slack_of(const struct gp_kernel_row *row)
 {
-    return 1 - fmax(fmax(row->metrics.of[GP_METRIC_tensor], row->metrics.of[GP_METRIC_dram]), 0);
+    /* These kernels use older instructions, which keep the tensor cores busy for twice as long. */
+    double use = isnan(row->compute_use) ? row->metrics.of[GP_METRIC_tensor] / 2 : row->compute_use;
+    return 1 - fmin(fmax(fmax(use, row->metrics.of[GP_METRIC_dram]), 0), 1);
 }
 
 /* Which of a matrix's two sizes lies along its rows is not recorded, so each odd one is named. */
@@ -59,9 +61,12 @@ static void propose_for_sizes(const struct gp_analysis *analysis, gp_finding_lis
                               "Matrix sizes are not aligned for the fast tensor-core kernels", set);
     if (!finding)
         return;
-    GP_EACH (row, analysis->steady_kernels)
-        if (is_held_back(*row))
-            gp_expect_of_kernel(finding, *row, BY_PADDING, slack_of(*row));
+    GP_EACH (row, analysis->steady_kernels) {
+        if (!is_held_back(*row))
+            continue;
+        double saved = gp_saved_as_fast_product(*row, 1);
+        gp_expect_of_kernel(finding, *row, isnan(saved) ? BY_PADDING : saved, slack_of(*row));
+    }
     finding->evidence = gp_format(
         "Slower kernels, for rows that are not aligned to 16 bytes, take %s of kernel time",
         GP_SHARE(gp_ratio(set->ns, analysis->steady->kernel_ns)));

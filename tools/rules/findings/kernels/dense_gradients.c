@@ -6,6 +6,14 @@
 #define CLEARING (1 / 25.0)
 #define MOST 0.5
 
+/* The share of those kernels' time that goes. The rest is for the rows that a batch uses. */
+#define LIKELY 0.9
+
+static bool covers_tables(const struct gp_kernel_row *row)
+{
+    return row->group->family == GP_FAMILY_OPTIMIZER || row->group->traits & GP_TRAIT_FILL;
+}
+
 /* The largest tensor that is cleared is the gradient of the largest table. */
 static void name_table(const struct gp_analysis *analysis, struct gp_finding *finding)
 {
@@ -26,7 +34,7 @@ void gp_rule_dense_gradients(const struct gp_analysis *analysis, gp_finding_list
 {
     struct gp_kernel_set set = {0};
     GP_EACH (row, analysis->steady_kernels)
-        if ((*row)->group->family == GP_FAMILY_OPTIMIZER || (*row)->group->traits & GP_TRAIT_FILL)
+        if (covers_tables(*row))
             gp_kernel_set_add(&set, *row, 1);
     uint64_t all = analysis->steady->kernel_ns, fills = gp_time_with(analysis, GP_TRAIT_FILL),
              updates = set.ns - fills;
@@ -43,6 +51,9 @@ void gp_rule_dense_gradients(const struct gp_analysis *analysis, gp_finding_list
         "embeddings. A dense gradient covers every row, though a batch may use few of them.",
         GP_SHARE(gp_ratio(updates, all)), GP_SHARE(gp_ratio(fills, all)));
     name_table(analysis, finding);
+    GP_EACH (row, analysis->steady_kernels)
+        if (covers_tables(*row))
+            gp_expect_of_kernel(finding, *row, LIKELY, 1);
     finding->advice = gp_format("Pass sparse=True to the large nn.Embedding and nn.EmbeddingBag "
                                 "modules. Update those with SGD, Adagrad or SparseAdam.");
 }

@@ -1,12 +1,15 @@
 /* One kernel takes much of the time while it is far from both of its ceilings. */
+#include "analysis/kernels/bounds.h"
 #include "base/names/kernel_traits.h"
 #include "rules/kernels/advice.h"
 #include "rules/kernels/kernel_signs.h"
 #include "rules/kernels/waste.h"
+#include "rules/kernels/waste_words.h"
 
 #include <math.h>
 
 #define DOMINANT 0.2
+#define LITTLE 0.25
 #define SHORTEST (10 * GP_US)
 
 struct suspect {
@@ -24,15 +27,39 @@ static bool has_slack(const struct gp_kernel_row *row)
            gp_shape_blocks(&row->shape) <= row->counters->gpu->limits.sms / 2;
 }
 
+/* The busiest of the units that move or compute data. */
+static double useful_work(const struct gp_kernel_row *row)
+{
+    static const enum gp_metric units[] = {GP_METRIC_dram, GP_METRIC_l2,   GP_METRIC_tensor,
+                                           GP_METRIC_fp64, GP_METRIC_fp32, GP_METRIC_special};
+    double most = 0;
+    for (size_t i = 0; i < GP_COUNT(units); i++)
+        most = isnan(row->metrics.of[units[i]]) ? 1 : fmax(most, row->metrics.of[units[i]]);
+    return most;
+}
+
+/* It is bound by instruction issue though no pipe is busy, so its instructions are mostly for
+ * indices and loops. Integer arithmetic that is its real work would keep that pipe near its peak.
+ */
+static bool is_bookkeeping(const struct gp_kernel_row *row)
+{
+    return row->basis == GP_MEASURED && row->bound == GP_BOUND_COMPUTE &&
+           !gp_is_librarys_kernel(row) && row->metrics.of[GP_METRIC_issue] >= GP_FAR_FROM_CEILING &&
+           row->metrics.of[GP_METRIC_alu] < GP_FAR_FROM_CEILING && useful_work(row) < LITTLE;
+}
+
 static bool is_suspect(const struct gp_kernel_row *row)
 {
-    return row->bound == GP_BOUND_LATENCY && has_slack(row) && gp_kernel_mean_ns(row) >= SHORTEST &&
-           !gp_latency_may_be_dram(row) && !gp_is_slow_product(row) && !row->traffic.waste;
+    return (row->bound == GP_BOUND_LATENCY || is_bookkeeping(row)) && has_slack(row) &&
+           gp_kernel_mean_ns(row) >= SHORTEST && !gp_latency_may_be_dram(row) &&
+           !gp_is_slow_product(row) && !row->traffic.waste;
 }
 
 /* The share of its time that would go if it reached a ceiling. */
 static double slack_of(const struct gp_kernel_row *row)
 {
+    if (is_bookkeeping(row))
+        return 1 - useful_work(row);
     if (row->basis == GP_MEASURED)
         return 1 - fmax(row->sm_throughput, row->memory_throughput);
     return isnan(row->occupancy.waves)
@@ -91,19 +118,31 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_finding_list
     if (!finding)
         return;
     finding->subject = row->short_name;
-    finding->basis = row->basis;
+    finding->basis = is_bookkeeping(row) ? GP_INFERRED : row->basis;
     finding->site = gp_rule_users_line(row->site ? row->site : row->group->site);
     finding->example = row->example;
-    finding->next = gp_rule_ceiling(row);
+    finding->next = is_bookkeeping(row) ? NULL : gp_rule_ceiling(row);
     finding->evidence = gp_format("%s takes %s of the time", row->short_name,
                                   GP_SHARE(gp_rule_share(analysis, top.ns)));
-    if (row->basis == GP_MEASURED)
+    if (is_bookkeeping(row))
+        gp_append(
+            &finding->evidence,
+            ". It issues instructions at %s of peak, but DRAM, L2 and the floating-point units "
+            "all stay at or under %s. So its instructions are probably mostly for indices and "
+            "loops.",
+            GP_SHARE(row->metrics.of[GP_METRIC_issue]), GP_SHARE(useful_work(row)));
+    else if (row->basis == GP_MEASURED)
         gp_append(&finding->evidence,
                   ". It reaches %s of peak compute throughput and %s of peak memory throughput.",
                   GP_SHARE(row->sm_throughput), GP_SHARE(row->memory_throughput));
     else
         gp_append(&finding->evidence, ", and seems bound by latency: %s.", row->clue);
-    finding->advice = gp_kernel_advice(row);
+    finding->advice =
+        is_bookkeeping(row)
+            ? gp_format("Launch fewer threads and give each more elements, so that none is "
+                        "left without work. Move integer divisions and other index arithmetic out "
+                        "of loops.")
+            : gp_kernel_advice(row);
     add_stall(finding, row);
     GP_EACH (shape, row->group->rows)
         if (is_suspect(*shape))

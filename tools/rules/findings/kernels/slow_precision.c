@@ -2,6 +2,7 @@
  */
 #include "analysis/kernels/bounds.h"
 #include "base/text.h"
+#include "hardware/gpus.h"
 #include "rules/kernels/busy_kernels.h"
 #include "rules/kernels/kernel_signs.h"
 
@@ -21,6 +22,9 @@
 #define LIKELY_FROM_FP64 0.33
 #define LIKELY_FROM_FP64_UNIT 0.6
 #define LIKELY_OF_OTHERS 0.3
+
+/* Autocast launches casts, so the host takes this much longer over a step. */
+#define AUTOCAST_ADDS 0.25
 
 enum kind { FP64, FP32_PRODUCT, TF32_PRODUCT, NARROW, OTHER, UNTOUCHED };
 
@@ -52,6 +56,14 @@ static double saved_from_tf32(const struct gp_kernel_row *row)
 {
     double use = fmax(row->metrics.of[GP_METRIC_tensor], row->metrics.of[GP_METRIC_dram]);
     return 1 - (isnan(use) ? 1 : fmax(use, GP_FAR_FROM_CEILING)) / 2;
+}
+
+static double likely_from_fp32(const struct gp_job *job, const struct gp_kernel_row *row)
+{
+    const struct gp_device *gpu = &row->counters->gpu->limits;
+    struct gp_peaks peaks = gp_gpu_peaks(gp_text(job, gpu->name), gpu);
+    double saved = gp_saved_as_fast_product(row, peaks.flops[GP_TENSOR_16] / peaks.flops[GP_FP32]);
+    return isnan(saved) ? LIKELY_FROM_FP32 : saved;
 }
 
 static enum kind kind_of(const struct gp_kernel_row *row, bool python)
@@ -196,12 +208,16 @@ static void expect_of_products(const struct gp_analysis *analysis, struct gp_fin
     GP_EACH (row, analysis->steady_kernels) {
         enum kind kind = kind_of(*row, python);
         if (kind == FP32_PRODUCT)
-            gp_expect_of_kernel(finding, *row, LIKELY_FROM_FP32, AT_BEST);
+            gp_expect_of_kernel(finding, *row, likely_from_fp32(analysis->job, *row), AT_BEST);
         else if (kind == TF32_PRODUCT && types->tf32.ns)
             gp_expect_of_kernel(finding, *row, LIKELY_FROM_TF32, saved_from_tf32(*row));
         else if (kind == OTHER && halves_the_rest)
             gp_expect_of_kernel(finding, *row, others, 0.5);
     }
+    if (python && !gp_time_with(analysis, GP_TRAIT_XLA) &&
+        !gp_time_with(analysis, GP_TRAIT_OF_CUPY))
+        gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_DISPATCH,
+                                                        {-2 * AUTOCAST_ADDS, -AUTOCAST_ADDS, 0}});
 }
 
 /* TF32 is the default in cuDNN and in XLA. PyTorch's matrix products use it only if the job asks,

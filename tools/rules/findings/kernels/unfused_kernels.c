@@ -1,4 +1,6 @@
 /* Simple operators run as a kernel each, and pass their results through memory. */
+#include "base/text.h"
+#include "hardware/calibration.h"
 #include "rules/idle_causes.h"
 #include "rules/kernels/busy_kernels.h"
 
@@ -12,7 +14,7 @@
 #define WORTH_NAMING 0.02
 
 /* The share of the upper bound that compiling usually gains. */
-#define BY_COMPILING 0.8
+#define BY_COMPILING 0.9
 
 /* A classifier's last softmax also lies between two products, but only once a step. */
 static uint64_t attention_gain(const struct gp_analysis *analysis)
@@ -39,6 +41,23 @@ static struct gp_finding *propose(const struct gp_analysis *analysis, gp_finding
     return finding;
 }
 
+/* A fused kernel has the FLOPs of the batched products to do, and little else. */
+static void expect_of_attention(const struct gp_analysis *analysis, struct gp_finding *finding,
+                                uint64_t ns)
+{
+    double at_peak_ns = 0;
+    GP_EACH (row, analysis->operators)
+        if (gp_text_ends((*row)->name, "bmm") && !isnan((*row)->compute_use))
+            at_peak_ns += (*row)->compute_use * (double)(*row)->gpu_ns;
+    double left_ns = at_peak_ns /
+                     gp_calibration_of(&analysis->devices.items[0]->gpu->limits)->fused_attention,
+           all = (double)analysis->steady->kernel_ns, saved = ((double)ns - left_ns) / all;
+    if (at_peak_ns > 0 && saved > 0)
+        gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_KERNELS,
+                                                        {fmax(0, saved - left_ns / all), saved,
+                                                         saved + left_ns / all / 2}});
+}
+
 static bool propose_for_attention(const struct gp_analysis *analysis, gp_finding_list *findings)
 {
     uint64_t ns = attention_gain(analysis);
@@ -58,6 +77,7 @@ static bool propose_for_attention(const struct gp_analysis *analysis, gp_finding
         "Call torch.nn.functional.scaled_dot_product_attention(q, k, v), with is_causal=True in "
         "place of a causal mask. In transformers, set attn_implementation=\"sdpa\". If the job "
         "calls it already, it fell back to the math backend: check the type and the head size.");
+    expect_of_attention(analysis, finding, ns);
     gp_rule_locate(analysis, finding, GP_COST_UNFUSED_ATTENTION, GP_OF_THE_STEP);
     return true;
 }

@@ -46,9 +46,8 @@ static void infer(const struct gp_analysis *analysis, gp_finding_list *findings)
                   top->short_name, GP_SHARE(gp_rule_share(analysis, ns)), top->memory_unit,
                   GP_SHARE(top->memory_throughput), GP_SHARE(top->metrics.of[GP_METRIC_dram]),
                   GP_SHARE(top->metrics.of[GP_METRIC_issue]));
-    finding->advice = gp_format(
-        "%s%s", GP_COALESCE_ADVICE,
-        top->traffic.known ? "" : " GPUPROBE_STALLS=on measures the waste, and finds its line.");
+    finding->advice = gp_format("%s GPUPROBE_STALLS=on measures the waste, and finds its line.",
+                                GP_COALESCE_ADVICE);
     GP_EACH (row, top->group->rows)
         if (gp_wastes_traffic(*row))
             gp_waste_expect(finding, *row, slack_of(*row));
