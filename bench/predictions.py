@@ -27,6 +27,7 @@ KNOWN = """
     slow_kernel slow_loader small_kernels tiny_copies decode resnet chat_generate click_recommender
     conjugate_gradient cupy_reaction diffusion_sampler jax_language_model lightning_keywords
     lora_finetune spectral_turbulence timm_classifier trainer_reviews triton_sinkhorn
+    slow_precision unfused_kernels unfused_attention unfused_optimizer awkward_shapes recomputation
 """
 
 

@@ -46,7 +46,7 @@ def fault_of(name: str) -> str:
 def collect(folder: Path) -> None:
     missing = {
         trace: Waiting(
-            [*command, "--both", "--seconds", "3"], programs.recording_to(trace, stalls="on")
+            [*command, "--both", "--seconds", "4"], programs.recording_to(trace, stalls="on")
         )
         for name, command in COMMANDS.items()
         if not (trace := folder / f"{name}.zst").exists()
@@ -71,7 +71,8 @@ def top_reasons(log: Path) -> dict[str, str]:
 
 
 def waste_of(kernel: Any) -> str:
-    return str(kernel["traffic"]["waste"] or "") if kernel["traffic"] else "not measured"
+    """A kernel that is too short to be measured has none reported."""
+    return str(kernel["traffic"]["waste"] or "") if kernel["traffic"] else ""
 
 
 def judge_faults(folder: Path) -> bool:
@@ -113,10 +114,13 @@ def judge_hand_overs(folder: Path, seconds: float) -> bool:
     changes = 2 * len({row["time"] for row in programs.records_of(trace, "pc_sample")})
     report = programs.report_of(trace)
     lost = int(own["launches"]) - sum(kernel["count"] for kernel in report["kernels"])
-    wait_ms = float(own["longest_round_of_launches_ms"])
+    started = min(row["start"] for row in programs.records_of(trace, "kernel"))
+    holds = [row for row in programs.records_of(trace, "overhead") if row["thread"] == row["pid"]]
+    held_ms = [(row["end"] - row["start"]) / 1e6 for row in holds if row["start"] > started]
+    wait_ms = max(float(own["longest_round_of_launches_ms"]), *held_ms)
     programs.print_table(
         [
-            ["Changes of sampler", "Launches", "Kernels lost", "Longest round of 8 launches"],
+            ["Changes of sampler", "Launches", "Kernels lost", "Longest wait"],
             [str(changes), own["launches"], str(lost), f"{wait_ms:.1f} ms"],
         ]
     )
@@ -127,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=programs.BUILD / "stalls")
     parser.add_argument("--only", choices=["faults", "hand-overs"])
-    parser.add_argument("--seconds", type=float, default=40, help="of handing over")
+    parser.add_argument("--seconds", type=float, default=60, help="of handing over")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     sound = True

@@ -53,9 +53,8 @@
       "uses the metric set for unknown chips")                                                    \
     S(SAMPLE_INTERVAL, sample_interval, duration, "sample-interval", "TIME", "5us",               \
       "The length of one counter sample; from 1us to 1ms")                                        \
-    S(STALLS, stalls, choice, "stalls", "off|on|stress|waste", "waste",                                   \
-      "waste measures wasted memory traffic. on also samples why kernels stall and on which " \
-      "line, which pauses the program now and then. stress is a test mode")                                                                              \
+    S(STALLS, stalls, choice, "stalls", "off|waste|on|stress", "waste",                                   \
+      "on adds stall reasons and source lines to waste, and pauses the program briefly")                                                                              \
     S(TELEMETRY, telemetry, choice, "telemetry", "off|on", "on",                                  \
       "Record utilisation, power, clocks and memory from NVML")                                   \
     S(STACKS, stacks, choice, "stacks", "none|sampled|all", "sampled",                            \

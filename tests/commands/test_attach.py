@@ -217,6 +217,7 @@ def test_bursts_follow_the_need_and_the_hardware_is_given_back(shell):
         gpu.busy(1.5, b"steady", devices=(0, 1))
     """,
         GPUPROBE_COUNTERS="on",
+        GPUPROBE_STALLS="off",
         STANDIN_LOG=log,
         STANDIN_CHIP="AD102",
     )

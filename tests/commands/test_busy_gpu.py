@@ -224,12 +224,12 @@ def test_a_job_that_chose_tf32_is_told_only_the_next_step(shell):
         ("cupy_reaction", ["unfused-kernels", "slow-precision"]),
         ("jax_language_model", ["slow-precision"]),
         ("timm_classifier", ["slow-precision"]),
-        ("conjugate_gradient", []),
+        ("conjugate_gradient", ["dominant-kernel"]),
     ],
 )
 def test_real_jobs(shell, job, expected):
     found = finding_ids(shell.report(RECORDINGS / "jobs" / f"{job}.first.zst"))
-    assert found[: len(expected) or None] == expected and "memory-leak" not in found
+    assert found[: len(expected)] == expected and "memory-leak" not in found
 
 
 @pytest.mark.parametrize(("held", "found"), [(20, True), (70, False), (0, False)])

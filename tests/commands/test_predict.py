@@ -5,9 +5,9 @@ import json
 import pytest
 from foreign import PID, real
 from made_up_machine import Machine
+from made_up_models import CALL_MODULE, Model
 from programs import GPUPROBE
 from pytest import approx
-from made_up_models import CALL_MODULE, Model
 from shell import RECORDINGS
 
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL"

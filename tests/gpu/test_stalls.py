@@ -21,10 +21,10 @@ def record(trace, *flags, stalls):
 
 
 def test_planted_faults_are_found_on_their_lines_and_twins_are_clear(tmp_path):
-    kernels = record(tmp_path / "trace.zst", "--both", "--seconds", "3", stalls="on")
+    kernels = record(tmp_path / "trace.zst", "--both", "--seconds", "4", stalls="on")
     assert len(kernels) == 16
     for kernel in kernels:
-        name, waste = kernel["short_name"], kernel["traffic"]["waste"]
+        name, waste = kernel["short_name"], (kernel["traffic"] or {}).get("waste")
         if is_twin(name):
             assert not waste, name
         else:

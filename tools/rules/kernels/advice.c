@@ -90,7 +90,10 @@ char *gp_kernel_advice(const struct gp_kernel_row *row)
         gp_append(
             &text,
             "It runs near the peak of the %s, so tuning it gains little%s. What still helps is %s.",
-            peak, compute || row->traffic.knows_widths ? "" : ", unless its accesses are strided",
+            peak,
+            compute || row->traffic.knows_widths
+                ? ""
+                : ", unless its accesses are strided (GPUPROBE_STALLS=on checks that)",
             compute ? for_compute(row) : for_bandwidth(row));
     } else if (compute || row->bound == GP_BOUND_BANDWIDTH) {
         gp_append(&text, "What helps is %s. Counters do not show how much of its work is needed.",

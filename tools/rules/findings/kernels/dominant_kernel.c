@@ -45,6 +45,7 @@ static bool is_bookkeeping(const struct gp_kernel_row *row)
 {
     return row->basis == GP_MEASURED && row->bound == GP_BOUND_COMPUTE &&
            !gp_is_librarys_kernel(row) && row->metrics.of[GP_METRIC_issue] >= GP_FAR_FROM_CEILING &&
+           row->metrics.of[GP_METRIC_issue] < GP_AT_CEILING &&
            row->metrics.of[GP_METRIC_alu] < GP_FAR_FROM_CEILING && useful_work(row) < LITTLE;
 }
 

@@ -1,0 +1,50 @@
+"""The checks of `make check-predictions`, on its recordings from an H100."""
+
+import predictions
+import pytest
+from pairs import PAIRS, is_at_the_fault
+from shell import RECORDINGS
+
+FOLDER = RECORDINGS / "predictions"
+CASES = [case for case in predictions.all_cases() if (FOLDER / f"{case.name}.zst").exists()]
+
+# docs/benchmarks.md gives the reason for each.
+FURTHER_OFF = {
+    "recompiles.py",
+    "slow_precision.py",
+    "unfused_attention.py",
+    "conjugate_gradient",
+    "cupy_reaction",
+    "chat_generate",
+    "spectral_turbulence",
+    "click_recommender",
+    "diffusion_sampler",
+}
+NOT_FIRST = {"timm_classifier", "lora_finetune"}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_the_fix_comes_first_and_its_step_is_predicted(case):
+    compared, place = predictions.compare(case, FOLDER)
+    assert compared["simulated"].is_within(0.02)
+    if case.fix:
+        assert place == "1" or case.name in NOT_FIRST
+        assert compared["fixed"].is_within(0.6 if case.name in FURTHER_OFF else 0.15)
+    if case.name.startswith("launch_bound.py"):
+        assert compared["untraced"].is_within(0.05)
+
+
+@pytest.mark.parametrize("sample", [pair.sample for pair in PAIRS if not pair.recorded])
+def test_a_finding_for_a_busy_gpu_is_at_the_marked_line(shell, sample):
+    assert is_at_the_fault(sample, shell.report(FOLDER / f"{sample}.zst")["findings"][0])
+
+
+def test_a_model_of_one_layer_keeps_its_shapes(shell):
+    report = shell.report(FOLDER / "awkward_shapes.py.zst")
+    assert report["operators"][0]["input_shapes"] == "[[8192, 1024], [1024, 50257]]"
+    assert "50,257 to 50,304" in report["findings"][0]["advice"]
+
+
+def test_nodes_that_overlap_by_nanoseconds_still_follow_each_other(shell):
+    prediction = shell.report(FOLDER / "diffusion_sampler.zst")["prediction"]
+    assert prediction["plan"][0]["step_ns"] < prediction["untraced_step_ns"] / 3
