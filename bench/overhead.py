@@ -27,7 +27,8 @@ WORKLOADS = {
     "graph": ("graph node, µs", 1e6),
     "nvtx": ("NVTX push and pop, µs", 1e6),
 }
-TOOLS = ["untraced", "bare CUPTI", "gpuprobe", "nsys", "torch.profiler"]
+TOOLS = ["untraced", "bare CUPTI", "gpuprobe", "no operators", "nsys", "torch.profiler"]
+FOR_PYTORCH = {"no operators", "torch.profiler"}
 Times = dict[tuple[str, str], list[float]]
 
 
@@ -81,6 +82,9 @@ def start(tool: str, command: list[str], trace: Path) -> Worker:
         return Worker(command, programs.under_bare_cupti())
     if tool == "gpuprobe":
         return Worker(command, programs.recording_to(trace))
+    if tool == "no operators":
+        plain = programs.recording_to(trace.with_stem("plain"), operators="off", stalls="off")
+        return Worker(command, plain)
     if tool == "nsys":
         flags = "profile -t cuda,nvtx -s none --cpuctxsw=none --cuda-graph-trace=node -f true -o"
         return Worker([find_nsys(), *flags.split(), f"{trace}.nsys", *command], None)
@@ -158,7 +162,7 @@ def main() -> None:
             )
             generation(
                 [str(programs.BUILD / "bench" / "launches")],
-                TOOLS[:4],
+                [tool for tool in TOOLS if tool not in FOR_PYTORCH],
                 names[3:],
                 options.rounds,
                 launches,

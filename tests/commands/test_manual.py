@@ -66,3 +66,11 @@ def test_the_tutorial_quotes_what_its_commands_print(shell):
             assert not stale, f"docs/tutorial.md must quote from:\n{printed}"
             quotes += 1
     assert quotes
+
+
+def test_the_readme_quotes_a_real_report(shell):
+    trace = ROOT / "tests" / "recordings" / "predictions" / "trainer_reviews.zst"
+    printed = shell.run(GPUPROBE, "dump", trace, COLUMNS=100).out
+    blocks = BLOCK.findall((ROOT / "README.md").read_text())
+    (block,) = (block for language, block in blocks if not language)
+    assert set(block.splitlines()) <= {"", *printed.splitlines()}, printed

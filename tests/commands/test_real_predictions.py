@@ -12,11 +12,9 @@ CASES = [case for case in predictions.all_cases() if (FOLDER / f"{case.name}.zst
 FURTHER_OFF = {
     "recompiles.py",
     "slow_precision.py",
-    "unfused_attention.py",
     "conjugate_gradient",
     "cupy_reaction",
     "chat_generate",
-    "spectral_turbulence",
     "click_recommender",
     "diffusion_sampler",
 }
@@ -29,7 +27,7 @@ def test_the_fix_comes_first_and_its_step_is_predicted(case):
     assert compared["simulated"].is_within(0.02)
     if case.fix:
         assert place == "1" or case.name in NOT_FIRST
-        assert compared["fixed"].is_within(0.6 if case.name in FURTHER_OFF else 0.15)
+        assert compared["fixed"].is_within(0.5 if case.name in FURTHER_OFF else 0.15)
     if case.name.startswith("launch_bound.py"):
         assert compared["untraced"].is_within(0.05)
 

@@ -34,10 +34,13 @@ static bool propose_for_downloads(const struct gp_analysis *analysis, gp_finding
     const struct gp_cost_total *costs = analysis->costs;
     uint64_t work = GP_MIN(costs[GP_COST_WORK_ON_DOWNLOAD].ns, ns),
              copies = costs[GP_COST_PAGEABLE_DOWNLOAD].ns;
+    /* The calls that make those copies keep the GPU idle too, before and after each. */
+    bool mostly_downloads = copies > costs[GP_COST_PAGEABLE].ns / 2;
+    uint64_t in_calls = mostly_downloads ? costs[GP_IDLE_SYNC].ns : 0;
     struct gp_finding *finding =
         work > ns / 2 && gp_rule_share(analysis, work) >= GP_WORTHWHILE
             ? gp_rule_propose(analysis, findings, "host-bound",
-                              "The host computes on data from the GPU", GP_IDLE_HOST, ns + copies)
+                              "The host computes on data from the GPU", GP_IDLE_HOST, ns + copies + in_calls)
             : NULL;
     if (!finding)
         return false;
@@ -57,7 +60,7 @@ static bool propose_for_downloads(const struct gp_analysis *analysis, gp_finding
                   "the host, as writing a file does, hand it to another thread.",
                   gp_rule_is_python(analysis) ? ": look for .get(), .cpu() and .numpy()" : "");
     gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_HOST_WORK, {0.7, 0.98, 1}});
-    if (copies > costs[GP_COST_PAGEABLE].ns / 2)
+    if (mostly_downloads)
         gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_DOWNLOADS, {0.7, 1, 1}});
     return true;
 }
