@@ -1,5 +1,7 @@
 """The HTML report's timeline, in Chromium."""
 
+import re
+
 import browsing
 import pytest
 from browsing import GUTTER
@@ -153,3 +155,11 @@ def test_a_large_trace_keeps_windows_of_detail_and_says_so(shell, reader):
     reader.canvas.hover(position={"x": 700, "y": reader.canvas.bounding_box()["height"] - 15})
     expect(reader.tip).to_contain_text("The page leaves out the detail here")
     expect(reader.tip).to_contain_text("up to")
+
+
+def test_it_opens_on_steps_of_the_main_phase(shell, reader):
+    """The middle one of this job's counter samples is in its evaluation."""
+    trace = RECORDINGS / "predictions" / "trainer_reviews.zst"
+    start = float(re.search(r"Timeline of two steps: .* from ([\d.]+)s", shell.dump(trace).out)[1])
+    shown = re.search(r"ms from ([\d.]+) s", reader.report_on(trace).inner_text("#timeline"))
+    assert float(shown[1]) == pytest.approx(start, abs=0.001)

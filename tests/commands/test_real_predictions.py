@@ -46,3 +46,9 @@ def test_a_model_of_one_layer_keeps_its_shapes(shell):
 def test_nodes_that_overlap_by_nanoseconds_still_follow_each_other(shell):
     prediction = shell.report(FOLDER / "diffusion_sampler.zst")["prediction"]
     assert prediction["plan"][0]["step_ns"] < prediction["untraced_step_ns"] / 3
+
+
+def test_a_loader_that_works_after_the_upload_has_its_gain(shell):
+    findings = shell.report(FOLDER / "trainer_reviews.zst")["findings"]
+    (finding,) = (row for row in findings if row["id"] == "input-bound")
+    assert finding["predicted_gain_ns"] > 0.8 * finding["gain_ns"]

@@ -18,6 +18,7 @@ enum {
     GP_COST_COMPILING,         /* loading, and the host's computation that leads up to a load */
     GP_COST_INPUT,             /* the host waits for data, or is in the code that loads it */
     GP_COST_NAMED_INPUT,       /* that of it which a range or a function says is for data */
+    GP_COST_INPUT_THEN_KERNEL, /* that of the named input which computes, and ends in no upload */
     GP_COST_OTHER_WAIT,        /* the host is blocked for anything else */
     GP_COST_HOST_WORK,         /* the rest of the host's computation */
     GP_COST_BRIEF_WORK,        /* that of it which comes in short pieces */

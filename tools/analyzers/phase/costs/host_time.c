@@ -148,6 +148,9 @@ static uint64_t charge_named_input(struct host *host, const struct gap *gap,
         input = (struct gp_state_time){.state = function, .ns = time.to - time.from};
     gp_ledger_charge(&host->ledger, gap->event, GP_COST_INPUT, piece->context, input.ns);
     gp_ledger_charge(&host->ledger, gap->event, GP_COST_NAMED_INPUT, piece->context, input.ns);
+    if (!gap->uploads && piece->cause == GP_IDLE_HOST)
+        gp_ledger_charge(&host->ledger, gap->event, GP_COST_INPUT_THEN_KERNEL, piece->context,
+                         input.ns);
     gp_ledger_name(&host->ledger, GP_COST_NAMED_INPUT, input.state, input.ns);
     gp_ledger_name(&host->ledger, GP_COST_INPUT, piece->state, input.ns);
     return input.ns;

@@ -37,11 +37,11 @@ static bool propose_for_downloads(const struct gp_analysis *analysis, gp_finding
     /* The calls that make those copies keep the GPU idle too, before and after each. */
     bool mostly_downloads = copies > costs[GP_COST_PAGEABLE].ns / 2;
     uint64_t in_calls = mostly_downloads ? costs[GP_IDLE_SYNC].ns : 0;
-    struct gp_finding *finding =
-        work > ns / 2 && gp_rule_share(analysis, work) >= GP_WORTHWHILE
-            ? gp_rule_propose(analysis, findings, "host-bound",
-                              "The host computes on data from the GPU", GP_IDLE_HOST, ns + copies + in_calls)
-            : NULL;
+    struct gp_finding *finding = work > ns / 2 && gp_rule_share(analysis, work) >= GP_WORTHWHILE
+                                     ? gp_rule_propose(analysis, findings, "host-bound",
+                                                       "The host computes on data from the GPU",
+                                                       GP_IDLE_HOST, ns + copies + in_calls)
+                                     : NULL;
     if (!finding)
         return false;
     finding->next = NULL;

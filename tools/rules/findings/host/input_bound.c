@@ -47,6 +47,21 @@ static void describe_samples(const struct gp_analysis *analysis, struct gp_findi
     finding->example = analysis->costs[GP_COST_INPUT].example;
 }
 
+/* The simulator knows input by the upload after it. A loader that fetches a batch ahead works after
+ * the upload, so that part comes off the host's other work, evenly. */
+static void expect(const struct gp_analysis *analysis, struct gp_finding *finding)
+{
+    const struct gp_cost_total *costs = analysis->costs;
+    uint64_t ahead = costs[GP_COST_INPUT_THEN_KERNEL].ns,
+             other = costs[GP_COST_HOST_WORK].ns - costs[GP_COST_WORK_THEN_UPLOAD].ns +
+                     costs[GP_COST_DISPATCH].ns;
+    double share = gp_ratio(ahead, ahead + other);
+    gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_INPUT, {0.6, 0.98, 1}});
+    if (ahead)
+        gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_HOST_WORK,
+                                                        {0.6 * share, 0.98 * share, share}});
+}
+
 void gp_rule_input_bound(const struct gp_analysis *analysis, gp_finding_list *findings)
 {
     const struct gp_cost_total *input = &analysis->costs[GP_COST_INPUT],
@@ -59,7 +74,7 @@ void gp_rule_input_bound(const struct gp_analysis *analysis, gp_finding_list *fi
                         gp_idle_causes_of(analysis).ns[GP_CAUSE_INPUT]);
     if (!finding)
         return;
-    gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_INPUT, {0.6, 0.98, 1}});
+    expect(analysis, finding);
     if (by_samples) {
         describe_samples(analysis, finding);
         return;

@@ -37,6 +37,7 @@ interface PathRow { by: string; name: string; critical_ns: number; share: Maybe;
 interface Phase {
   name: string; kind: string; span_ns: number; share: Maybe; main: boolean; busy: Maybe;
   split_ns: Split; steps: Report["steps"]; requests: Statistics | null; verdict: Verdict;
+  stretches: number;
 }
 
 interface Incident extends Who {

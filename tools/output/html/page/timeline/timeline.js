@@ -59,7 +59,10 @@ export class Timeline {
     const steady = { from: process.steady_from_ns, to: process.steady_to_ns };
     if (first && first.within_ns) {
       const middle = first.time_ns + first.within_ns / 2;
-      timeline.view.place(sampledMoment(timeline.scene, middle), first.within_ns);
+      // Where phases alternate, a sampled moment may lie in another one.
+      const alternates = run.report.phases.some(({ main, stretches }) => main && stretches > 1);
+      timeline.view.place(alternates ? middle : sampledMoment(timeline.scene, middle),
+        first.within_ns);
     } else if (first && !run.key.whole) {
       timeline.frameExample(first);
     } else if (devices.length && !run.report.incidents.length && steady.from < steady.to) {
