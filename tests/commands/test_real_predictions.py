@@ -37,12 +37,6 @@ def test_a_finding_for_a_busy_gpu_is_at_the_marked_line(shell, sample):
     assert is_at_the_fault(sample, shell.report(FOLDER / f"{sample}.zst")["findings"][0])
 
 
-def test_a_model_of_one_layer_keeps_its_shapes(shell):
-    report = shell.report(FOLDER / "awkward_shapes.py.zst")
-    assert report["operators"][0]["input_shapes"] == "[[8192, 1024], [1024, 50257]]"
-    assert "50,257 to 50,304" in report["findings"][0]["advice"]
-
-
 def test_nodes_that_overlap_by_nanoseconds_still_follow_each_other(shell):
     prediction = shell.report(FOLDER / "diffusion_sampler.zst")["prediction"]
     assert prediction["plan"][0]["step_ns"] < prediction["untraced_step_ns"] / 3

@@ -183,10 +183,11 @@ static uint64_t whole(double figure)
     return figure > 0 && figure < 1e19 ? (uint64_t)figure : 0;
 }
 
-static void count_product(struct join *join, const struct gp_operator_row *row)
+static void count_product(struct join *join, const struct gp_operator_row *row,
+                          double flops_per_second, double compute_use)
 {
-    join->product_flops += (double)row->flops * (double)row->count;
-    join->ns_at_peak += row->compute_use * (double)row->gpu_ns;
+    join->product_flops += flops_per_second * (double)row->gpu_ns / 1e9;
+    join->ns_at_peak += compute_use * (double)row->gpu_ns;
     GP_EACH (kernel, row->kernels)
         if (is_product(kernel_of(join->analysis, kernel)->group->family))
             join->counted_ns += kernel->ns;
@@ -216,8 +217,10 @@ static void place(struct join *join, struct gp_operator_row *row)
     row->bytes_per_second = row->bytes ? work.bytes / seconds : NAN;
     row->compute_use = row->flops_per_second / peak_for(join, row, &work);
     row->bandwidth_use = row->bytes_per_second / join->peaks.bytes;
-    if (work.multiplies && row->flops)
-        count_product(join, row);
+    if (work.multiplies && row->flops) {
+        count_product(join, row, row->flops_per_second, row->compute_use);
+        gp_similar_calls_add_product(join->similar, row);
+    }
 
     struct use use = {row->compute_use, row->bandwidth_use, seconds * 1e9, work.at_most};
     const struct gp_operator_kernel *main = main_kernel(row);
@@ -263,6 +266,18 @@ static void vote_by_similar_calls(struct join *join)
     }
 }
 
+static void count_by_similar_calls(struct join *join)
+{
+    GP_EACH (row, join->rows) {
+        if ((*row)->input_shapes)
+            continue;
+        struct gp_product_rate rate = gp_similar_calls_rate(*join->similar, *row);
+        if (!isnan(gp_mean_of(rate.flops_per_second)))
+            count_product(join, *row, gp_mean_of(rate.flops_per_second),
+                          gp_mean_of(rate.compute_use));
+    }
+}
+
 /* The launches whose shapes are known stand for the rest, if they are at least half. */
 static enum gp_bound winner(const struct votes *votes, uint64_t kernel_ns)
 {
@@ -289,6 +304,7 @@ void gp_roofline_join(struct gp_analysis *analysis)
 {
     struct gp_steady_row *steady = analysis->steady;
     steady->mfu = steady->flops_per_second = NAN;
+    steady->mfu_estimated = false;
     if (!analysis->devices.count)
         return;
     struct gp_similar_calls *similar = NULL;
@@ -303,12 +319,16 @@ void gp_roofline_join(struct gp_analysis *analysis)
     vote_by_similar_calls(&join);
     GP_EACH (row, analysis->kernels)
         (*row)->by_similar_calls = winner(GP_AT(join.votes, (*row)->type->id.n), (*row)->steady_ns);
-    gp_similar_calls_free(similar);
     uint64_t product_ns = 0;
     GP_EACH (row, analysis->steady_kernels)
         product_ns += is_product((*row)->group->family) ? (*row)->steady_ns : 0;
+    bool is_exact = gp_ratio(join.counted_ns, product_ns) >= COVERED;
+    if (!is_exact)
+        count_by_similar_calls(&join);
+    gp_similar_calls_free(similar);
     if (gp_ratio(join.counted_ns, product_ns) >= COVERED && GP_OBSERVED(&steady->split)) {
         double ns = (double)GP_OBSERVED(&steady->split);
+        steady->mfu_estimated = !is_exact;
         steady->mfu = join.ns_at_peak / ns;
         steady->flops_per_second = join.product_flops / ns * 1e9;
     }

@@ -245,6 +245,11 @@ struct gp_launch_label gp_operators_label(struct gp_tracker *tracker,
     bool recomputes = place && place->module;
     struct gp_label_parts parts =
         gp_label_parts_of(inner.forward && !recomputes ? inner.forward : place);
+    /* If those are all PyTorch's own, this thread's stack has no line of the user's. */
+    if (recomputes && !parts.site && inner.forward) {
+        parts.site = inner.forward->site;
+        parts.python = inner.forward->python;
+    }
     if (inner.number)
         parts.use =
             (struct gp_operator_use){(uint32_t)inner.record.name, (uint32_t)inner.record.shapes,

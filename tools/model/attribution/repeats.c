@@ -58,8 +58,9 @@ struct state {
 
 struct seen_sizes {
     uint64_t key;
-    uint32_t shapes; /* 0 if several were seen */
-    uint64_t ns;     /* the least that it took */
+    uint32_t shapes;            /* 0 if several were seen */
+    uint64_t ns;                /* the least that it took */
+    const struct gp_node *node; /* what those launches have in common */
     UT_hash_handle hh;
 };
 
@@ -166,7 +167,8 @@ static struct seen_sizes *find_sizes(const struct gp_repeats *repeats, uint64_t 
     return seen;
 }
 
-static void note_sizes(struct gp_repeats *repeats, uint64_t key, uint32_t shapes, uint64_t ns)
+static struct seen_sizes *note_sizes(struct gp_repeats *repeats, uint64_t key, uint32_t shapes,
+                                     uint64_t ns)
 {
     struct seen_sizes *seen = find_sizes(repeats, key);
     if (!seen) {
@@ -175,6 +177,7 @@ static void note_sizes(struct gp_repeats *repeats, uint64_t key, uint32_t shapes
     }
     seen->shapes = seen->shapes == shapes ? shapes : 0;
     seen->ns = GP_MIN(seen->ns, ns);
+    return seen;
 }
 
 static const struct gp_node *with_shapes(struct gp_tracker *tracker, const struct gp_node *node,
@@ -198,7 +201,9 @@ void gp_repeats_learn(struct gp_tracker *tracker, struct gp_repeats *repeats, en
         inspected.label.node = with_shapes(tracker, label->node, 0);
         uint64_t ns = record->end - record->start;
         note_sizes(repeats, key_of(stream, label->node), label->node->use.shapes, ns);
-        note_sizes(repeats, key_of_launch(stream, label->node), label->node->use.shapes, ns);
+        struct seen_sizes *seen =
+            note_sizes(repeats, key_of_launch(stream, label->node), label->node->use.shapes, ns);
+        seen->node = gp_label_in_common(tracker, seen->node, inspected.label.node);
         *GP_AT(repeats->was_inspected, stream->shape) = true;
         *GP_ADD(stream->inspected) = inspected;
         repeats->count++;
@@ -260,15 +265,13 @@ void gp_repeats_end_learning(struct gp_tracker *tracker, struct gp_repeats *repe
     free(order);
 }
 
-/* A small model's inspection can end before the eight launches that are compared have run in their
- * lasting order. */
+/* The inspected launches of this kernel, size and operator, if they took as long. */
 static const struct seen_sizes *find_same_launch(const struct gp_repeats *repeats,
                                                  const struct stream *stream,
                                                  const struct gp_node *node, uint64_t ns)
 {
-    const struct seen_sizes *seen = stream->shape && stream->familiar >= LAUNCHES_COMPARED
-                                        ? find_sizes(repeats, key_of_launch(stream, node))
-                                        : NULL;
+    const struct seen_sizes *seen =
+        stream->shape ? find_sizes(repeats, key_of_launch(stream, node)) : NULL;
     return seen && GP_MAX(ns, seen->ns) - GP_MIN(ns, seen->ns) <= seen->ns / SAME_TIME ? seen
                                                                                        : NULL;
 }
@@ -282,9 +285,17 @@ static const struct gp_node *sized(struct gp_tracker *tracker, const struct gp_r
         meaning->sizes = stream->sizes;
         meaning->sized = seen ? with_shapes(tracker, meaning->node, seen->shapes) : NULL;
     }
+    /* The last layer can follow the same kernels as every other, and differ only in its size. */
+    const struct seen_sizes *same =
+        meaning->node->site ? NULL : find_same_launch(repeats, stream, meaning->node, ns);
+    if (same && same->node->site && stream->match.length >= SHORTEST_RUN)
+        return with_shapes(tracker, same->node, meaning->sized ? same->shapes : 0);
     if (meaning->sized)
         return meaning->sized;
-    const struct seen_sizes *same = find_same_launch(repeats, stream, meaning->node, ns);
+    /* A small model's inspection can end before eight launches have run in their lasting order. */
+    same = stream->familiar >= LAUNCHES_COMPARED
+               ? find_same_launch(repeats, stream, meaning->node, ns)
+               : NULL;
     return same ? with_shapes(tracker, meaning->node, same->shapes)
            : stream->match.length >= SHORTEST_RUN || token & COLLECTIVE ? meaning->node
                                                                         : NULL;

@@ -169,7 +169,8 @@ void gp_print_utilisation(const struct gp_report *report)
     add_share(&text, "SM active", gp_mean_of(readings->sm_active));
     add_share(&text, "DRAM", analysis->steady->dram_use);
     add_share(&text, "tensor cores", analysis->steady->tensor_use);
-    add_share(&text, "MFU", analysis->steady->mfu);
+    add_share(&text, analysis->steady->mfu_estimated ? "estimated MFU" : "MFU",
+              analysis->steady->mfu);
     if (readings->power_w.weight > 0 && readings->limit_w.weight > 0)
         gp_append(&text, "%s%.0f of %.0f W", text ? ", " : "", gp_mean_of(readings->power_w),
                   gp_mean_of(readings->limit_w));

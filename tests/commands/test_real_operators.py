@@ -1,0 +1,40 @@
+"""Operators, lines and shapes, on recordings from an H100."""
+
+import json
+
+import predictions
+import pytest
+from shell import RECORDINGS
+
+FOLDER = RECORDINGS / "predictions"
+
+
+@pytest.mark.parametrize(
+    "job", ["recomputation.py", "chat_generate", "trainer_reviews", "diffusion_sampler"]
+)
+def test_nearly_all_gpu_time_has_an_operator_and_a_line(shell, job):
+    operators = shell.report(FOLDER / f"{job}.zst")["operators"]
+    assert sum(row["share"] for row in operators if row["site"]) > 0.94
+
+
+def test_a_model_of_one_layer_keeps_its_shapes(shell):
+    report = shell.report(FOLDER / "awkward_shapes.py.zst")
+    assert report["operators"][0]["input_shapes"] == "[[8192, 1024], [1024, 50257]]"
+    assert "50,257 to 50,304" in report["findings"][0]["advice"]
+    assert report["steady"]["mfu"] and not report["steady"]["mfu_estimated"]
+
+
+def test_shapes_that_vary_give_an_estimated_mfu_and_advice_that_allows_for_them(shell):
+    trace = FOLDER / "lora_finetune.zst"
+    steady = shell.report(trace)["steady"]
+    assert steady["mfu_estimated"] and steady["mfu"] == pytest.approx(steady["tensor_use"], rel=0.1)
+    assert "estimated MFU" in " ".join(shell.dump(trace).out.split())
+    window = predictions.window_of(trace, json.loads(trace.with_suffix(".json").read_text()))
+    (finding,) = (
+        row for row in shell.report(trace, *window)["findings"] if row["id"] == "launch-bound"
+    )
+    assert "shapes seem to vary" in finding["advice"]
+
+
+def test_fixed_shapes_are_not_said_to_vary(shell):
+    assert "vary" not in shell.report(FOLDER / "launch_bound.py.zst")["findings"][0]["advice"]
