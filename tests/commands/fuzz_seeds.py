@@ -59,6 +59,8 @@ COLLECTIVE = {"Collective name": "allgather", "dtype": "Half", "Group size": 2}
 COLLECTIVE |= {"In msg nelems": 8, "Out msg nelems": 16, "Process Group Ranks": "[0, 1]"}
 COLLECTIVE |= {"Process Group Name": "0", "Process Group Description": "default_pg"}
 SMALL = [
+    "predictions/awkward_shapes.py.zst",
+    "ranks/all_to_all/trace.rank1.zst",
     "out_of_memory.py.zst",
     "allocate_in_loop.cu.zst",
     "slow_loader.py.zst",

@@ -14,6 +14,13 @@ def test_the_planted_rank_is_named_with_its_cause(job):
     assert right, cells
 
 
+@pytest.mark.parametrize("job", [job.name for job in ranks.JOBS if not job.fails])
+def test_the_ranks_are_simulated_together(shell, job):
+    """In `fsdp`, each step begins while one rank waits in the last step's collective."""
+    prediction = shell.report(FOLDER / job)["prediction"]
+    assert prediction["replayed_step_ns"] == pytest.approx(prediction["traced_step_ns"], rel=0.02)
+
+
 def test_a_collective_on_a_stream_of_its_own_has_its_operator(shell):
     report = shell.report(FOLDER / "ddp")
     assert report["operators"][0]["name"] == "c10d::allreduce_"

@@ -62,6 +62,30 @@ static void join_members(struct gp_task_graph *graph, const uint32_t *arrivals, 
     }
 }
 
+/* A step can begin while one rank waits in a collective. The rank that it waits for then has the
+ * next step's collective in the graph in place of that one, and comes to it a step later. */
+static void join_across_steps(struct gp_task_graph *graph, const uint32_t *arrivals, size_t count)
+{
+    struct gp_task *tasks = graph->tasks.items;
+    uint64_t step = graph->traced_ns * graph->steps, slop = step / 20, last = 0;
+    for (size_t i = 0; i < count; i++)
+        last = GP_MAX(last, tasks[arrivals[i]].start);
+    for (size_t i = 0; i < count; i++) {
+        struct gp_task *waiter = &tasks[arrivals[i]];
+        uint64_t again = waiter->end + step;
+        for (size_t j = 0; waiter->ns > slop && again <= last + slop && j < count; j++) {
+            const struct gp_task *late = &tasks[arrivals[j]];
+            if (late->member == waiter->member || late->kernel != waiter->kernel || late->ns ||
+                GP_MAX(late->start, again) - GP_MIN(late->start, again) > slop)
+                continue;
+            waiter->ns = 0;
+            *GP_ADD(graph->edges) =
+                (struct gp_task_edge){arrivals[j],  arrivals[i] + 1,          0,
+                                      GP_EDGE_PEER, .from_step_before = true, .inferred = true};
+        }
+    }
+}
+
 static void join_collectives(struct gp_task_graph *graph)
 {
     GP_LIST(uint32_t) arrivals = {0};
@@ -77,6 +101,7 @@ static void join_collectives(struct gp_task_graph *graph)
         if (end - first > 1)
             join_members(graph, arrivals.items + first, end - first);
     }
+    join_across_steps(graph, arrivals.items, arrivals.count);
     free(arrivals.items);
 }
 
