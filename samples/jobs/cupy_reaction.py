@@ -19,7 +19,7 @@ def neighbours(field: cp.ndarray) -> list[cp.ndarray]:
     return [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
 
 
-@cp.fuse()  # type: ignore[misc]
+@cp.fuse()
 def fused_step(*fields: cp.ndarray) -> tuple[cp.ndarray, cp.ndarray]:
     u, v, u_up, u_down, u_left, u_right, v_up, v_down, v_left, v_right = fields
     reaction = u * v * v
