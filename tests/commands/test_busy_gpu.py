@@ -294,6 +294,16 @@ def test_other_growth_is_no_leak(shell, grows, frees):
     assert "memory-leak" not in finding_ids(shell.report())
 
 
+@pytest.mark.parametrize(
+    ("name", "functor", "bound"),
+    [("aten::mean", "MeanOps", "latency"), ("aten::argmax", "ArgMaxOps", "unknown")],
+)
+def test_a_slow_reduction_waits_unless_it_also_finds_an_index(shell, name, functor, bound):
+    kernel = f"{ATEN}reduce_kernel<512, 1, at::native::{functor}<float> >(int)"
+    report = run(shell, [(kernel, 400, operator(name, [[4096, 50000]]))])
+    assert report["kernels"][0]["bound"] == bound
+
+
 def test_shapes_give_rates_bounds_and_mfu(shell):
     square, tensor = [4096, 4096], [1 << 26]
     report = run(

@@ -95,6 +95,9 @@ static unsigned load_of(const char *name)
 {
     if (HAS(name, "nvjet_", "sm90_xmma_fprop_", "sm90_xmma_dgrad_", "_sdpa_sm90_"))
         return GP_TRAIT_WELL_FED;
+    /* A reduction that carries an index beside each value can be bound by its instructions. */
+    if (HAS(name, "::ArgMaxOps<", "::ArgMinOps<", "::MaxOps<", "::MinOps<"))
+        return 0;
     return HAS(name, "::elementwise_kernel<", "::CatArrayBatchedCopy<") ? GP_TRAIT_STRIDED
            : HAS(name, "::unrolled_elementwise_kernel<", "native::reduce_kernel<") ? GP_TRAIT_LIGHT
                                                                                    : 0;
