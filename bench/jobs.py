@@ -25,6 +25,7 @@ class Job:
     finding: str  # whose advice is the job's fix
     long_run: bool = False  # one more, to check the counters' coverage of shapes that vary
     held_out: bool = False  # written after the method of finding steps was settled
+    smaller_fix: bool = False  # its fix is the lesser change that the advice ends with
 
     @property
     def name(self) -> str:
@@ -42,7 +43,7 @@ JOBS = [
     Job("chat_generate.py", "compile-in-loop"),
     Job("spectral_turbulence.py", "host-bound", held_out=True),
     Job("click_recommender.py", "wasted-memory-traffic", held_out=True),
-    Job("diffusion_sampler.py", "slow-precision", held_out=True),
+    Job("diffusion_sampler.py", "slow-precision", held_out=True, smaller_fix=True),
     Job("trainer_reviews.py", "slow-precision", long_run=True, held_out=True),
 ]
 

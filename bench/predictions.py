@@ -38,7 +38,10 @@ def all_cases() -> list[Case]:
         for pair in PAIRS
         if pair.finding not in WITHOUT_GAIN
     ]
-    cases += [Case(job.name, jobs.command_of(job, []), "--fix", job.finding) for job in jobs.JOBS]
+    cases += [
+        Case(job.name, jobs.command_of(job, []), "--fix", job.finding, job.smaller_fix)
+        for job in jobs.JOBS
+    ]
     twins = [Case(f"{case.name}.fixed", [*case.command, str(case.fix)]) for case in cases]
     plain = [Case(sample, programs.command_of(sample)) for sample in ("decode.py", "resnet.py")]
     return cases + twins + plain
@@ -85,7 +88,8 @@ def compare(case: Case, folder: Path) -> tuple[dict[str, Comparison], str]:
         return compared, ""
     ids = [finding["id"] for finding in report["findings"]]
     place = ids.index(case.finding) if case.finding in ids else None
-    predicted = None if place is None else report["findings"][place]["predicted_step_ns"]
+    key = "smaller_fix_step_ns" if case.smaller_fix else "predicted_step_ns"
+    predicted = None if place is None else report["findings"][place][key]
     compared["fixed"] = Comparison(predicted, statistics.median(figures["fixed_ms"]))
     return compared, "not found" if place is None else str(place + 1)
 

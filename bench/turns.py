@@ -31,6 +31,7 @@ class Case:
     command: list[str]
     fix: str | None = None  # the flag that applies it
     finding: str | None = None  # whose advice that fix is
+    smaller_fix: bool = False  # it is the lesser change that the advice ends with
 
 
 class Player(Waiting):

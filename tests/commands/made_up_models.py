@@ -23,7 +23,7 @@ class Model:
     """The host and the GPU keep in step. Times are microseconds."""
 
     def __init__(self, unplaced=0):
-        """So many of the first kernels are left out of the account."""
+        """So many of the first kernels are left out of the modules' account."""
         self.unplaced = unplaced
         self.events, self.now, self.calls, self.sequence = [], 1000.0, 0, 0
         self.thread, self.inspected, self.capturing = MAIN, False, None
@@ -87,10 +87,10 @@ class Model:
         times = {"start": self.at(3), "end": self.at(3 + us)}
         self.add("kernel", stream=STREAM, correlation=self.calls, shape=shape, **times, **more)
         self.now += us + 3
+        self.operator_ns[operator] += us * 1000
         if self.unplaced and not self.inspected:
             self.unplaced -= 1
             return
-        self.operator_ns[operator] += us * 1000
         self.module_ns.update({path: us * 1000 for path, _, _ in modules})
 
     def run(self, name, us, blocks=132, modules=None, with_stack=False):
@@ -103,6 +103,12 @@ class Model:
         self.capturing.append(work)
         self.add("captured_node", time=self.at(1), node=len(self.capturing), correlation=self.calls)
         self.now += 3
+
+    def download(self, size, us):
+        self.call("cudaMemcpyAsync")
+        times = {"start": self.at(3), "end": self.at(3 + us)}
+        self.add("copy", stream=STREAM, correlation=self.calls, bytes=size, direction=2, **times)
+        self.now += us + 3
 
     def capture(self, work):
         self.capturing = []

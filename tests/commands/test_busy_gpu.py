@@ -1,7 +1,7 @@
 """The findings for a busy GPU, and the roofline, on made-up jobs and on recordings."""
 
 import pytest
-from foreign import call, host, kernel, write_torch
+from foreign import H100, call, host, kernel, write_torch
 from made_up_models import AUTOGRAD, MAIN, Model
 from shell import RECORDINGS, finding_ids
 from spec_writer import write
@@ -35,7 +35,7 @@ def operator(name, shapes, kind=BF16):
     return name, {"Input Dims": shapes, "Input type": [kind] * len(shapes)}
 
 
-def run(shell, step, gap=0):
+def run(shell, step, gap=0, gpu=H100):
     """Twenty steps of (kernel, microseconds, operator). The nth is launched by line n."""
     events, now, number = [], 1000.0, 0
     for index in range(20):
@@ -50,7 +50,7 @@ def run(shell, step, gap=0):
             ]
             now += us + gap
         events.append(host("user_annotation", f"ProfilerStep#{index}", start, now - start))
-    return shell.report(write_torch(shell.folder / "t.json", events))
+    return shell.report(write_torch(shell.folder / "t.json", events, deviceProperties=[gpu]))
 
 
 def only(report, name):
@@ -206,6 +206,14 @@ def test_a_job_in_fp32_gains_in_its_other_kernels_too(shell):
     step = [("xmma_fprop_tf32f32", 200), (eager("Gelu", "float"), 800)]
     found = only(run(shell, step), "slow-precision")
     assert found["gain_share"] == pytest.approx(0.5, abs=0.01) and "autocast" in found["advice"]
+
+
+def test_a_gpu_before_ampere_is_told_only_of_float16(shell):
+    v100 = H100 | {"name": "Tesla V100-SXM2-32GB", "computeMajor": 7}
+    step = [("volta_sgemm_128x64_nn", 700), (eager("Gelu", "float"), 300)]
+    found = only(run(shell, step, gpu=v100), "slow-precision")
+    assert "torch.float16" in found["advice"] and "TF32" not in found["advice"]
+    assert found["smaller_fix_step_ns"] is None
 
 
 def test_a_job_that_chose_tf32_is_told_only_the_next_step(shell):

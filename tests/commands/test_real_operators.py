@@ -14,7 +14,23 @@ FOLDER = RECORDINGS / "predictions"
 )
 def test_nearly_all_gpu_time_has_an_operator_and_a_line(shell, job):
     operators = shell.report(FOLDER / f"{job}.zst")["operators"]
-    assert sum(row["share"] for row in operators if row["site"]) > 0.94
+    assert sum(row["share"] for row in operators if row["site"]) > 0.999
+
+
+def test_a_kernel_that_attention_adds_at_some_lengths_does_not_hide_the_layers(shell):
+    report = shell.report(FOLDER / "chat_generate.zst")
+    (layers,) = (row for row in report["module_groups"] if row["path"] == "model.layers.*")
+    assert layers["modules"] == 8 and layers["share"] > 0.85
+    assert layers["largest_ns"] == pytest.approx(layers["gpu_ns"] / 8, rel=0.03)
+
+
+def test_a_bound_on_the_chip_is_not_shown_as_that_of_dram(shell):
+    trace = FOLDER / "diffusion_sampler.zst"
+    units = {row["name"]: row["memory_unit"] for row in shell.report(trace)["operators"][::-1]}
+    assert units["aten::addmm"] == "shared memory" and units["aten::gelu"] == "DRAM"
+    text = " ".join(shell.dump(trace).out.split())
+    assert "aten::addmm forward shared memory" in text
+    assert "aten::gelu forward memory-bandwidth" in text
 
 
 def test_a_model_of_one_layer_keeps_its_shapes(shell):

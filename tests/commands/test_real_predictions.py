@@ -16,7 +16,6 @@ FURTHER_OFF = {
     "cupy_reaction",
     "chat_generate",
     "click_recommender",
-    "diffusion_sampler",
 }
 NOT_FIRST = {"timm_classifier", "lora_finetune"}
 
@@ -40,6 +39,17 @@ def test_a_finding_for_a_busy_gpu_is_at_the_marked_line(shell, sample):
 def test_nodes_that_overlap_by_nanoseconds_still_follow_each_other(shell):
     prediction = shell.report(FOLDER / "diffusion_sampler.zst")["prediction"]
     assert prediction["plan"][0]["step_ns"] < prediction["untraced_step_ns"] / 3
+
+
+@pytest.mark.parametrize(
+    "trace", [FOLDER / "diffusion_sampler.zst", RECORDINGS / "jobs" / "trainer_reviews.first.zst"]
+)
+def test_tf32_has_a_predicted_step_of_its_own(shell, trace):
+    """With the products' shapes, and without."""
+    report = shell.report(trace)
+    found, untraced_ns = report["findings"][0], report["prediction"]["untraced_step_ns"]
+    assert found["predicted_step_ns"] < found["smaller_fix_step_ns"] < 0.7 * untraced_ns
+    assert f"a step of about {found['smaller_fix_step_ns'] / 1e6:.3g}" in found["advice"]
 
 
 def test_a_loader_that_works_after_the_upload_has_its_gain(shell):

@@ -30,7 +30,7 @@ def test_inspected_steps_label_those_before_and_after_them(shell, inspected):
     path = model.write(shell)
     operators = whole_run(shell, path, "operators")
     assert totals(operators, "name") == model.operator_ns
-    assert totals(operators, "name", "count")["aten::mm"] == model.operator_calls["aten::mm"] - 1
+    assert totals(operators, "name", "count")["aten::mm"] == model.operator_calls["aten::mm"]
     assert totals(whole_run(shell, path, "modules"), "path") == model.module_ns
     trust = shell.report(path)["trust"]
     assert trust["attributed_share"] > 0.999
@@ -189,25 +189,6 @@ def test_shapes_that_differ_under_the_same_launches_are_not_carried_over(shell):
     assert shapes == {None: 26, "[[6]]": 1, "[[7]]": 1, "[[8]]": 1}
 
 
-def test_layers_that_cannot_be_told_apart_count_for_the_module_around_them(shell):
-    model = training(before=0, after=0)
-    inspected = dict(model.module_ns)
-    for _ in range(20):
-        model.run("unrelated_kernel", 5)
-        with model.module("net", "Net", 70):
-            for _ in range(2):
-                model.run("layer_norm_kernel", 10, 64)
-                model.run("nvjet_tst_1x8", 40)
-                model.run("gelu_kernel", 15, 256)
-                model.run("nvjet_tst_1x8", 30)
-    path = model.write(shell)
-    modules = totals(whole_run(shell, path, "modules"), "path")
-    assert modules.pop("net") > inspected.pop("net")
-    assert modules == inspected
-    operators = totals(whole_run(shell, path, "operators"), "name")
-    assert sum(operators.values()) <= model.operator_ns.total() - 20 * 5000
-
-
 def test_an_inspection_that_begins_in_a_step_still_labels_the_others(shell):
     model = Model()
     model.steps(10)
@@ -349,7 +330,7 @@ def solver(inspects):
     ("inspects", "shares", "how"),
     [
         (True, {5: 0.6, 6: 0.3, 7: 0.05, 8: 0.05}, "carried over"),
-        (False, {5: 0.6, 6: 0.35, 7: 0.05}, "estimated from sampled stacks"),
+        (False, {5: 0.6, 6: 0.35, 7: 0.05}, "estimated from other launches"),
     ],
 )
 def test_a_program_with_no_operators_gets_lines_by_its_stacks(shell, inspects, shares, how):

@@ -65,7 +65,8 @@ struct gp_analysis {
     uint64_t source_ns; /* of all kernels, copies and fills; the next lists have the most first */
     gp_operator_rows operators;
     gp_operator_groups operator_groups;
-    gp_module_rows modules; /* each before those that it calls */
+    gp_module_rows modules;         /* each before those that it calls */
+    gp_module_groups module_groups; /* in the same order */
     gp_line_rows lines;
     gp_host_rows host_functions;
 

@@ -53,6 +53,7 @@ gp_table_types gp_published_types(void)
     add(&types, gp_path_row_table());
     add(&types, gp_kept_step_table());
     add(&types, gp_step_difference_table());
+    add(&types, gp_module_group_table());
     return types;
 }
 

@@ -134,8 +134,13 @@ bool gp_rule_shapes_vary(const struct gp_analysis *analysis)
 {
     uint64_t calls = 0, unseen = 0;
     GP_EACH (row, analysis->operators) {
-        calls += (*row)->count;
-        unseen += (*row)->input_shapes ? 0 : (*row)->count;
+        GP_EACH (time, (*row)->times) {
+            /* Work that no inspected step had says nothing of that. */
+            if ((*time)->ns_by[GP_BY_OTHER_LAUNCH] > (*time)->ns / 2)
+                continue;
+            calls += (*time)->calls;
+            unseen += (*row)->input_shapes ? 0 : (*time)->calls;
+        }
     }
     return analysis->job->processes.items[0]->inspections.count && unseen > calls / 3 * 2;
 }

@@ -64,6 +64,7 @@ static void add_findings(struct gp_analysis *analysis, gp_finding_list *all)
         gp_pool_keep(&analysis->pool, finding->evidence);
         gp_pool_keep(&analysis->pool, finding->advice);
         gp_pool_keep(&analysis->pool, finding->changes.items);
+        gp_pool_keep(&analysis->pool, finding->smaller_fix.items);
         /* A failure is the job's, and not each phase's. */
         if (is_real && (finding->has_gain || analysis->focus == analysis->job->focus))
             *GP_ADD(*all) = *finding;

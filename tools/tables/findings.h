@@ -60,6 +60,8 @@ GP_TABLE(gp_verdict_row, "verdict", .single = true, .flat_layout =
     C(REAL, predicted_gain_high_share, GP_IF(has_gain))                                        \
     C(ROUNDED, predicted_step_ns) /* of its phase, if the fix was simulated */                 \
     C(TEXT, gain_note) /* the predicted gain in words, with what it is a share of */           \
+    C(ROUNDED, smaller_fix_step_ns) /* after the lesser change that its advice ends with */    \
+    I(gp_step_changes, smaller_fix)                                                            \
     I(double, untraced_step_ns)   /* of its phase, before the fix */                           \
     I(double, untraced_share)     /* of its phase's traced time */                             \
     I(double[GP_OUTLOOKS], excess_ns) /* what its changes take off a step past its bound */    \

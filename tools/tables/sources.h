@@ -68,6 +68,7 @@ typedef GP_LIST(struct gp_operator_kernel) gp_operator_kernels;
     C(REAL, compute_use) /* of the peak for its type */                                        \
     C(REAL, bandwidth_use)                                                                     \
     C(FLAG, recomputed) /* forward work that the backward pass does again */                   \
+    C(TEXT, memory_unit) /* the busiest, if it was measured to be bound by memory */           \
     I(bool, multiplies)                                                                        \
     I(const char *, types) /* of all its inputs, as in an `operator` record; or NULL */        \
     I(const struct gp_node *, module_node)                                                     \
@@ -112,6 +113,15 @@ GP_TABLE(gp_operator_group, "operator_groups")
     I(const struct gp_node *, node)
 GP_ROW(gp_module_row, GP_MODULE_ROW)
 GP_TABLE(gp_module_row, "modules")
+
+/* The modules whose paths differ only by numbers, added up. The sum's caller is a group's sum. */
+#define GP_MODULE_GROUP(C, V, I)                                                               \
+    C(SPLICE(gp_module_row), sum)                                                              \
+    C(COUNT, modules) /* without the rows that stand for several */                            \
+    C(TEXT, largest)  /* the path of the one with the most time, if that is known */           \
+    C(COUNT, largest_ns, GP_IF(largest))
+GP_ROW(gp_module_group, GP_MODULE_GROUP)
+GP_TABLE(gp_module_group, "module_groups")
 
 #define GP_LINE_ROW(C, V, I)                                                                   \
     C(SITE, site)                                                                              \

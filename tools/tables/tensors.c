@@ -1,5 +1,7 @@
 #include "tables/tensors.h"
 
+#include "base/names/module_paths.h"
+
 static void add(struct gp_tensor_sum *sum, const struct gp_tensor_sum *more)
 {
     sum->bytes += more->bytes;
@@ -66,20 +68,6 @@ static int largest_module_first(const void *a, const void *b)
     return x->sum.bytes != y->sum.bytes ? GP_ORDER(y->sum.bytes, x->sum.bytes) : by_module(a, b);
 }
 
-/* "layers.12.mlp.0" becomes "layers.*.mlp.*". */
-static char *without_numbers(const char *path)
-{
-    char *pattern = NULL;
-    do {
-        int length = (int)strcspn(path, ".");
-        bool is_number = length && (int)strspn(path, "0123456789") == length;
-        gp_append(&pattern, "%s%.*s", pattern ? "." : "", is_number ? 1 : length,
-                  is_number ? "*" : path);
-        path += length;
-    } while (*path++);
-    return pattern;
-}
-
 /* A module under the name that it shares with those that it is to be added to. */
 struct member {
     struct gp_tensor_module row;
@@ -122,7 +110,7 @@ static void sum_modules(const struct gp_job *job, struct gp_tensor_moment *momen
     moment->modules = merge_alike(origins);
     GP_EACH (module, moment->modules)
         *GP_ADD(modules) = (struct member){
-            {without_numbers(module->path), module->class, 1, module->sum}, module->path};
+            {gp_path_without_numbers(module->path), module->class, 1, module->sum}, module->path};
     moment->module_groups = merge_alike(modules);
 }
 

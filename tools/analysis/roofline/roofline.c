@@ -335,6 +335,17 @@ void gp_roofline_join(struct gp_analysis *analysis)
     free(join.votes.items);
 }
 
+static const char *memory_unit_of(const struct gp_analysis *analysis,
+                                  const struct gp_operator_row *row)
+{
+    GP_EACH (kernel, row->kernels) {
+        const struct gp_kernel_row *known = kernel_of(analysis, kernel);
+        if (known->bound == GP_BOUND_BANDWIDTH && known->basis == GP_MEASURED)
+            return known->memory_unit;
+    }
+    return NULL;
+}
+
 void gp_roofline_take_kernel_bounds(struct gp_analysis *analysis)
 {
     GP_EACH (each, analysis->operators) {
@@ -352,5 +363,7 @@ void gp_roofline_take_kernel_bounds(struct gp_analysis *analysis)
                 row->basis = is_measured ? GP_MEASURED : GP_INFERRED;
             }
         }
+        if (row->bound == GP_BOUND_BANDWIDTH && row->basis == GP_MEASURED)
+            row->memory_unit = memory_unit_of(analysis, row);
     }
 }

@@ -1,8 +1,11 @@
 #include "analysis/sources/changes.h"
 
 #include "analysis/sources/order.h"
+#include "base/names/module_paths.h"
 
 #include <math.h>
+
+#define NEGLIGIBLE 0.01
 
 static int by_name(const void *a, const void *b)
 {
@@ -59,15 +62,36 @@ gp_source_changes gp_operator_changes(const struct gp_analysis *const sides[GP_S
     return conclude(rows, scale->noise);
 }
 
+/* Time in a row such as "layers.*" is missing from the layers' own rows. */
+static bool tells_layers_apart(const struct gp_analysis *analysis)
+{
+    double unplaced = 0;
+    GP_EACH (module, analysis->modules)
+        if (gp_path_is_pattern((*module)->path))
+            unplaced += gp_ratio((*module)->own_ns, analysis->source_ns);
+    return unplaced < NEGLIGIBLE;
+}
+
+static void add_module(gp_source_changes *rows, const struct gp_module_row *module, int side,
+                       const struct gp_source_scale *scale)
+{
+    struct gp_source_change *row = GP_ADD(*rows);
+    *row = (struct gp_source_change){module->path, module->class};
+    row->change.ns[side] = (double)module->gpu_ns / scale->units[side];
+}
+
 gp_source_changes gp_module_changes(const struct gp_analysis *const sides[GP_SIDES],
                                     const struct gp_source_scale *scale)
 {
     gp_source_changes rows = {0};
+    bool by_layer = tells_layers_apart(sides[GP_BEFORE]) && tells_layers_apart(sides[GP_AFTER]);
     for (int side = 0; side < GP_SIDES; side++) {
-        GP_EACH (module, sides[side]->modules) {
-            struct gp_source_change *row = GP_ADD(rows);
-            *row = (struct gp_source_change){(*module)->path, (*module)->class};
-            row->change.ns[side] = (double)(*module)->gpu_ns / scale->units[side];
+        if (by_layer) {
+            GP_EACH (module, sides[side]->modules)
+                add_module(&rows, *module, side, scale);
+        } else {
+            GP_EACH (group, sides[side]->module_groups)
+                add_module(&rows, &(*group)->sum, side, scale);
         }
     }
     return conclude(rows, scale->noise);

@@ -1,4 +1,4 @@
-/* The table of modules. */
+/* The tables of modules, each alone and with its numbered twins. */
 #ifndef GP_ANALYSIS_MODULES_H
 #define GP_ANALYSIS_MODULES_H
 

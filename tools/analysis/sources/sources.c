@@ -8,7 +8,7 @@ static const char *const evidence_words[GP_EVIDENCES] = {
     [GP_BY_OWN_LAUNCH] = "recorded at the launch",
     [GP_BY_REPETITION] = "carried over from inspected steps",
     [GP_BY_CAPTURE] = "recorded when a graph was captured",
-    [GP_BY_OTHER_LAUNCH] = "estimated from sampled stacks",
+    [GP_BY_OTHER_LAUNCH] = "estimated from other launches",
     [GP_BY_KERNEL_NAME] = "read from kernel names"};
 
 gp_source_times gp_source_times_of(const struct gp_analysis *analysis)

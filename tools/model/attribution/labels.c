@@ -1,5 +1,6 @@
 #include "model/attribution/labels.h"
 
+#include "base/names/module_paths.h"
 #include "base/text.h"
 
 enum { MAX_MODULE_DEPTH = 128 };
@@ -23,12 +24,33 @@ static const struct gp_node *module_around(const struct gp_node *a, const struct
     return a == b ? a : NULL;
 }
 
-const struct gp_node *gp_label_in_common(struct gp_tracker *tracker, const struct gp_node *a,
-                                         const struct gp_node *b)
+/* As module_around(), but it goes on into modules that differ only in their numbers. */
+static const struct gp_node *either_module(struct gp_tracker *tracker, const struct gp_node *a,
+                                           const struct gp_node *b)
 {
     if (!a || !b || a == b)
-        return a ? a : b;
-    struct gp_label_parts parts = {module_around(a->module, b->module)};
+        return a == b ? a : NULL;
+    if (a->depth != b->depth)
+        return a->depth > b->depth ? either_module(tracker, gp_outer_module(a), b)
+                                   : either_module(tracker, a, gp_outer_module(b));
+    const struct gp_node *outer = either_module(tracker, gp_outer_module(a), gp_outer_module(b));
+    if ((outer ? outer->depth + 1 : 0) != a->depth || a->module_class != b->module_class)
+        return outer;
+    struct gp_catalog *catalog = tracker->job->catalog;
+    char *path = gp_path_in_common(gp_catalog_raw_text(catalog, a->module_path),
+                                   gp_catalog_raw_text(catalog, b->module_path));
+    if (!path)
+        return outer;
+    uint32_t text = gp_catalog_add_text(catalog, path, strlen(path));
+    free(path);
+    return gp_context_module(&tracker->tree, outer ? outer : tracker->root, a->module_class, text)
+        ->module;
+}
+
+static const struct gp_node *shared_in(struct gp_tracker *tracker, const struct gp_node *module,
+                                       const struct gp_node *a, const struct gp_node *b)
+{
+    struct gp_label_parts parts = {module};
     if (a->site == b->site) {
         parts.site = a->site;
         parts.python = a->python == b->python ? a->python : 0;
@@ -40,6 +62,41 @@ const struct gp_node *gp_label_in_common(struct gp_tracker *tracker, const struc
     }
     parts.use.pass = a->use.pass == b->use.pass ? a->use.pass : GP_OTHER_PASS;
     parts.use.recomputed = a->use.recomputed & b->use.recomputed;
+    return gp_label_node(tracker, parts);
+}
+
+const struct gp_node *gp_label_in_common(struct gp_tracker *tracker, const struct gp_node *a,
+                                         const struct gp_node *b)
+{
+    if (!a || !b || a == b)
+        return a ? a : b;
+    return shared_in(tracker, either_module(tracker, a->module, b->module), a, b);
+}
+
+const struct gp_node *gp_label_between(struct gp_tracker *tracker, const struct gp_node *before,
+                                       const struct gp_node *after)
+{
+    return before == after
+               ? before
+               : shared_in(tracker, module_around(before->module, after->module), before, after);
+}
+
+static const struct gp_node *any_layer(struct gp_tracker *tracker, const struct gp_node *module)
+{
+    if (!module)
+        return tracker->root;
+    struct gp_catalog *catalog = tracker->job->catalog;
+    char *path = gp_path_without_numbers(gp_catalog_raw_text(catalog, module->module_path));
+    uint32_t text = gp_catalog_add_text(catalog, path, strlen(path));
+    free(path);
+    return gp_context_module(&tracker->tree, any_layer(tracker, gp_outer_module(module)),
+                             module->module_class, text);
+}
+
+const struct gp_node *gp_label_in_any_layer(struct gp_tracker *tracker, const struct gp_node *node)
+{
+    struct gp_label_parts parts = gp_label_parts_of(node);
+    parts.module = any_layer(tracker, node->module)->module;
     return gp_label_node(tracker, parts);
 }
 

@@ -20,9 +20,17 @@ static inline struct gp_label_parts gp_label_parts_of(const struct gp_node *node
 
 const struct gp_node *gp_label_node(struct gp_tracker *tracker, struct gp_label_parts parts);
 
-/* What is true of both. NULL stands for no label, and gives the other. */
+/* What is true of both: one module of two layers gets a path such as "layers.*.mlp". NULL stands
+ * for no label, and gives the other. */
 const struct gp_node *gp_label_in_common(struct gp_tracker *tracker, const struct gp_node *a,
                                          const struct gp_node *b);
+
+/* What is true of work that ran between two launches. Between two layers, it is in neither. */
+const struct gp_node *gp_label_between(struct gp_tracker *tracker, const struct gp_node *before,
+                                       const struct gp_node *after);
+
+/* With a * for each number in its modules' paths. */
+const struct gp_node *gp_label_in_any_layer(struct gp_tracker *tracker, const struct gp_node *node);
 
 /* A backward pass calls a part of a model by itself, to recompute it. This gives `place` the
  * modules that were round that part at `forward`, if their paths show which those are. */

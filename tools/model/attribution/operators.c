@@ -183,7 +183,7 @@ const struct gp_node *gp_operators_place(struct gp_tracker *tracker, struct gp_o
             set_place(slot_of(operators, open->record.sequence, open->is_backward), thread,
                       open->record.sequence, place);
     const struct gp_node *between = own->unplaced.count && own->latest && place
-                                        ? gp_label_in_common(tracker, own->latest, place)
+                                        ? gp_label_between(tracker, own->latest, place)
                                         : NULL;
     GP_EACH (each, own->unplaced) {
         struct gp_forward_call *call = slot_of(operators, *each / 2, *each % 2);

@@ -12,8 +12,12 @@ enum { SHORTEST_RUN = 4 };
 /* A kernel does the same work again if its time differs by less than one part in the second. */
 enum { LAUNCHES_COMPARED = 8, SAME_TIME = 10 };
 
-/* A library clears a workspace, or completes a product in a second kernel, at some sizes only. So
- * fills and those kernels are left out of the runs. */
+/* At some sizes only, a library clears a workspace, or splits a product or an attention and adds up
+ * the parts in a second kernel. So fills and those kernels are left out of the runs. */
+static const char *const completions[] = {
+    "splitKreduce",    "ReduceSplitK",        "_execute_split_k_kernel",  "lean_reduction",
+    "splitkv_combine", "FlashAttnFwdCombine", "paged_attention_v2_reduce"};
+
 enum {
     NO_TOKEN,
     BREAK,
@@ -98,8 +102,9 @@ void gp_repeats_free(struct gp_repeats *repeats)
 /* Libraries choose among kernels by size, and the numbers in a name are mostly tile sizes. */
 static uint32_t token_of_name(const char *name)
 {
-    if (strcasestr(name, "splitKreduce"))
-        return COMPLETION;
+    for (size_t i = 0; i < GP_COUNT(completions); i++)
+        if (strcasestr(name, completions[i]))
+            return COMPLETION;
     if (strcasestr(name, "softmax"))
         return strcasestr(name, "backward") ? SOFTMAX_BACKWARD : SOFTMAX;
     enum gp_family family = gp_kernel_family(name);
@@ -167,8 +172,9 @@ static struct seen_sizes *find_sizes(const struct gp_repeats *repeats, uint64_t 
     return seen;
 }
 
-static struct seen_sizes *note_sizes(struct gp_repeats *repeats, uint64_t key, uint32_t shapes,
-                                     uint64_t ns)
+/* `node` has no shapes. */
+static void note_sizes(struct gp_tracker *tracker, struct gp_repeats *repeats, uint64_t key,
+                       const struct gp_node *node, uint32_t shapes, uint64_t ns)
 {
     struct seen_sizes *seen = find_sizes(repeats, key);
     if (!seen) {
@@ -177,7 +183,7 @@ static struct seen_sizes *note_sizes(struct gp_repeats *repeats, uint64_t key, u
     }
     seen->shapes = seen->shapes == shapes ? shapes : 0;
     seen->ns = GP_MIN(seen->ns, ns);
-    return seen;
+    seen->node = gp_label_in_common(tracker, seen->node, node);
 }
 
 static const struct gp_node *with_shapes(struct gp_tracker *tracker, const struct gp_node *node,
@@ -200,10 +206,10 @@ void gp_repeats_learn(struct gp_tracker *tracker, struct gp_repeats *repeats, en
         struct inspected inspected = {*label, token};
         inspected.label.node = with_shapes(tracker, label->node, 0);
         uint64_t ns = record->end - record->start;
-        note_sizes(repeats, key_of(stream, label->node), label->node->use.shapes, ns);
-        struct seen_sizes *seen =
-            note_sizes(repeats, key_of_launch(stream, label->node), label->node->use.shapes, ns);
-        seen->node = gp_label_in_common(tracker, seen->node, inspected.label.node);
+        const struct gp_node *node = inspected.label.node;
+        uint32_t shapes = label->node->use.shapes;
+        note_sizes(tracker, repeats, key_of(stream, node), node, shapes, ns);
+        note_sizes(tracker, repeats, key_of_launch(stream, node), node, shapes, ns);
         *GP_AT(repeats->was_inspected, stream->shape) = true;
         *GP_ADD(stream->inspected) = inspected;
         repeats->count++;
@@ -283,11 +289,14 @@ static const struct gp_node *sized(struct gp_tracker *tracker, const struct gp_r
     if (!meaning->sized || meaning->sizes != stream->sizes) {
         const struct seen_sizes *seen = find_sizes(repeats, key_of(stream, meaning->node));
         meaning->sizes = stream->sizes;
-        meaning->sized = seen ? with_shapes(tracker, meaning->node, seen->shapes) : NULL;
+        /* The last layer can follow the same kernels as every other, and differ only in size. */
+        bool by_size = seen && seen->node->site && !meaning->node->site;
+        meaning->sized =
+            seen ? with_shapes(tracker, by_size ? seen->node : meaning->node, seen->shapes) : NULL;
     }
-    /* The last layer can follow the same kernels as every other, and differ only in its size. */
-    const struct seen_sizes *same =
-        meaning->node->site ? NULL : find_same_launch(repeats, stream, meaning->node, ns);
+    const struct seen_sizes *same = (meaning->sized ?: meaning->node)->site
+                                        ? NULL
+                                        : find_same_launch(repeats, stream, meaning->node, ns);
     if (same && same->node->site && stream->match.length >= SHORTEST_RUN)
         return with_shapes(tracker, same->node, meaning->sized ? same->shapes : 0);
     if (meaning->sized)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/attribution/labels.h"
 #include "model/attribution/repeats.h"
+#include "model/attribution/usual_operators.h"
 #include "model/host/threads.h"
 
 #include <ctype.h>
@@ -29,6 +30,7 @@ struct kernel {
     uint32_t fused; /* what torch.compile made it of, as a text; or 0 */
     uint32_t tid;   /* of its latest launch that had a stack, and that one's source: */
     const struct gp_node *latest;
+    const struct gp_node *guess;           /* from `latest`, once it is needed */
     const struct gp_node *unnamed, *named; /* its latest source, before and after `fused` */
 };
 
@@ -36,6 +38,7 @@ struct gp_sources {
     struct gp_launch_label *labels; /* beside the launches; only the node until the call comes */
     struct gp_operators operators;
     struct gp_repeats *repeats; /* NULL if nothing was inspected */
+    struct gp_usual_operators usual;
     struct graph_node *nodes;
     struct known_place *places;
     GP_LIST(struct kernel) kernels;  /* by type */
@@ -55,6 +58,7 @@ void gp_sources_free(struct gp_sources *sources)
     gp_unreserve(sources->labels, GP_LAUNCH_SLOTS * sizeof *sources->labels);
     gp_operators_free(&sources->operators);
     gp_repeats_free(sources->repeats);
+    gp_usual_operators_free(&sources->usual);
     GP_HASH_FREE(sources->nodes);
     GP_HASH_FREE(sources->places);
     free(sources->kernels.items);
@@ -185,8 +189,12 @@ void gp_sources_learn(struct gp_tracker *tracker, enum gp_kind kind,
     const struct gp_launch *launch = gp_find_call(tracker, record->correlation);
     if (!sources->repeats)
         sources->repeats = gp_repeats_new();
-    gp_repeats_learn(tracker, sources->repeats, kind, record,
-                     launch && is_inspected(tracker, launch) ? own_label(tracker, launch) : NULL);
+    const struct gp_launch_label *label =
+        launch && is_inspected(tracker, launch) ? own_label(tracker, launch) : NULL;
+    gp_repeats_learn(tracker, sources->repeats, kind, record, label);
+    if (label)
+        gp_usual_operators_learn(tracker, &sources->usual, kind, record, launch->call.thread->tid,
+                                 label);
 }
 
 void gp_sources_end_learning(struct gp_tracker *tracker)
@@ -261,6 +269,14 @@ static bool says_more(const struct gp_tracker *tracker, const struct gp_launch *
     return own->call || is_inspected(tracker, launch);
 }
 
+/* Another launch of a kernel may tell its line, but not its layer. */
+static const struct gp_node *guess_for(struct gp_tracker *tracker, struct kernel *kernel)
+{
+    if (!kernel->guess && kernel->latest)
+        kernel->guess = gp_label_in_any_layer(tracker, kernel->latest);
+    return kernel->guess;
+}
+
 struct gp_source gp_source_of(struct gp_tracker *tracker, enum gp_kind kind,
                               const struct gp_operation_event *event,
                               const struct gp_launch *launch)
@@ -282,12 +298,20 @@ struct gp_source gp_source_of(struct gp_tracker *tracker, enum gp_kind kind,
         source = own_source(sources, own);
     /* A backward pass runs on a thread of its own, and has kernels in common with the forward. */
     if (kernel && own && !own->call && !node && own->node != tracker->root) {
+        kernel->guess = kernel->latest == own->node ? kernel->guess : NULL;
         kernel->latest = own->node;
         kernel->tid = launch->call.thread->tid;
     }
     if (!source.node && kernel && launch && kernel->tid == launch->call.thread->tid)
-        source = (struct gp_source){kernel->latest, GP_BY_OTHER_LAUNCH};
+        source = (struct gp_source){guess_for(tracker, kernel), GP_BY_OTHER_LAUNCH};
     if (!source.node || source.node == tracker->root)
         source = (struct gp_source){tracker->root};
-    return kernel && kernel->fused ? name_fused(tracker, kernel, source) : source;
+    if (kernel && kernel->fused)
+        return name_fused(tracker, kernel, source);
+    /* An inspected launch that has no operator is in none, and so is one that repeats it. */
+    if (source.node->use.name || source.evidence == GP_BY_REPETITION || record->graph || !launch ||
+        is_inspected(tracker, launch))
+        return source;
+    return gp_with_usual_operator(tracker, &sources->usual, kind, record, launch->call.thread->tid,
+                                  source);
 }

@@ -117,6 +117,7 @@ static void trim_sources(struct gp_excerpt *excerpt, const struct gp_analysis *w
     REPLACE(excerpt, gp_operator_group, groups);
     replace(excerpt, gp_operator_row_table()->name, NULL, 0);
     replace(excerpt, gp_module_row_table()->name, NULL, 0);
+    replace(excerpt, gp_module_group_table()->name, NULL, 0);
 }
 
 struct gp_excerpt gp_excerpt_of(const struct gp_analysis *analysis, size_t rows)

@@ -1,4 +1,5 @@
 /* GPU time by operator, module and line, and idle time by the host's function. */
+#include "base/names/module_paths.h"
 #include "output/text/sections.h"
 
 enum { INPUTS = 3 };
@@ -25,13 +26,35 @@ static void print_no_operators(const struct gp_report *report)
         "torch.profiler trace (with_stack=True adds modules). `--view lines` works without them.");
 }
 
+/* Readers take "memory-bandwidth" to mean DRAM, so a unit on the chip is named instead. */
+static const char *bound_words(const struct gp_operator_row *row)
+{
+    const char *unit = row->memory_unit ? row->memory_unit : "DRAM";
+    return !strcmp(unit, "DRAM") ? gp_bound_names[row->bound]
+           : !strcmp(unit, "L2") ? "L2 cache"
+           : !strcmp(unit, "L1") ? "L1 cache"
+                                 : unit;
+}
+
+static uint64_t time_with_words(const struct gp_operator_group *group, const char *words)
+{
+    uint64_t ns = 0;
+    GP_EACH (row, group->rows)
+        ns += strcmp(bound_words(*row), words) ? 0 : (*row)->gpu_ns;
+    return ns;
+}
+
 /* The bound that most of the group's time has, if there is one. */
 static const char *bound_of(const struct gp_operator_group *group)
 {
     uint64_t ns[GP_BOUND_COUNT] = {0};
-    GP_EACH (row, group->rows)
-        if ((*row)->bound && 2 * (ns[(*row)->bound] += (*row)->gpu_ns) > group->gpu_ns)
-            return gp_bound_names[(*row)->bound];
+    GP_EACH (each, group->rows) {
+        const struct gp_operator_row *row = *each;
+        if (row->bound && 2 * (ns[row->bound] += row->gpu_ns) > group->gpu_ns)
+            return 2 * time_with_words(group, bound_words(row)) > group->gpu_ns
+                       ? bound_words(row)
+                       : gp_bound_names[row->bound];
+    }
     return NULL;
 }
 
@@ -92,7 +115,7 @@ static void print_inputs(const struct gp_report *report, const struct gp_operato
     if (row->dtype)
         gp_append(&text, " %s", row->dtype);
     if (row->basis)
-        gp_append(&text, "; %s (%s)", gp_bound_names[row->bound], gp_basis_names[row->basis]);
+        gp_append(&text, "; %s (%s)", bound_words(row), gp_basis_names[row->basis]);
     if (inputs->modules > 1)
         gp_append(&text, "; in %s modules", GP_NUMBER(inputs->modules));
     else if (row->module)
@@ -140,42 +163,80 @@ void gp_view_operators(const struct gp_report *report)
     print_note(report);
 }
 
-/* The least time of the `top` largest modules. Their callers have at least as much. */
-static uint64_t least_shown(const gp_module_rows *modules, size_t top)
+/* The least time of the `top` largest groups. Their callers have at least as much. */
+static uint64_t least_shown(const gp_module_groups *groups, size_t top)
 {
     GP_LIST(uint64_t) times = {0};
-    GP_EACH (row, *modules)
-        *GP_ADD(times) = (*row)->gpu_ns;
+    GP_EACH (group, *groups)
+        *GP_ADD(times) = (*group)->sum.gpu_ns;
     uint64_t least = gp_nth_largest(times.items, times.count, top);
     free(times.items);
     return least;
 }
 
+#define MODULE_TITLES "Share|GPU time|Forward|Backward|?Own|~Module|~Class"
+
+static void put_module(struct gp_table *table, const struct gp_module_row *row)
+{
+    gp_table_text(table, GP_SHARE(row->share));
+    gp_table_text(table, GP_TIME(row->gpu_ns));
+    gp_table_text(table, GP_TIME(row->forward_ns));
+    gp_table_text(table, row->backward_ns ? GP_TIME(row->backward_ns) : "-");
+    gp_table_text(table, GP_TIME(row->own_ns));
+    gp_table_cell(table, "%*s%s", (int)row->depth, "", row->name);
+    gp_table_text(table, row->class);
+}
+
+static void print_each_module(const struct gp_report *report)
+{
+    struct gp_table table = {MODULE_TITLES};
+    GP_EACH (row, report->analysis->modules)
+        put_module(&table, *row);
+    gp_table_print(&table, &report->screen);
+}
+
+static void put_members(struct gp_table *table, const struct gp_report *report,
+                        const struct gp_module_group *group)
+{
+    if (group->modules < 2 || !gp_path_is_pattern(group->sum.name))
+        gp_table_text(table, "");
+    else if (!group->largest)
+        gp_table_text(table, GP_NUMBER(group->modules));
+    else
+        gp_table_cell(table, "%s (%s)", GP_NUMBER(group->modules),
+                      GP_SHARE(gp_ratio(group->largest_ns, report->analysis->source_ns)));
+}
+
+static void print_module_groups(const struct gp_report *report)
+{
+    const gp_module_groups *groups = &report->analysis->module_groups;
+    bool merged = groups->count < report->analysis->modules.count;
+    uint64_t least = least_shown(groups, report->top);
+    size_t shown = 0;
+    struct gp_table table = {merged ? MODULE_TITLES "|<Count (largest)" : MODULE_TITLES};
+    GP_EACH (each, *groups) {
+        const struct gp_module_group *group = *each;
+        if (group->sum.gpu_ns < least || shown++ >= report->top)
+            continue;
+        put_module(&table, &group->sum);
+        if (merged)
+            put_members(&table, report, group);
+    }
+    gp_table_print(&table, &report->screen);
+    gp_print_rest(report, groups->count);
+    if (merged)
+        gp_screen_paragraph(&report->screen, "  ",
+                            "A row with * adds up numbered modules; --top 0 lists each one.");
+}
+
 void gp_view_modules(const struct gp_report *report)
 {
-    const gp_module_rows *modules = &report->analysis->modules;
     gp_screen_heading(&report->screen, "Modules (times include the modules that each one calls)");
-    if (!modules->count) {
+    if (!report->analysis->modules.count) {
         print_no_operators(report);
         return;
     }
-    uint64_t least = least_shown(modules, report->top);
-    size_t shown = 0;
-    struct gp_table table = {"Share|GPU time|Forward|Backward|?Own|~Module|~Class"};
-    GP_EACH (each, *modules) {
-        const struct gp_module_row *row = *each;
-        if (row->gpu_ns < least || shown++ >= report->top)
-            continue;
-        gp_table_text(&table, GP_SHARE(row->share));
-        gp_table_text(&table, GP_TIME(row->gpu_ns));
-        gp_table_text(&table, GP_TIME(row->forward_ns));
-        gp_table_text(&table, row->backward_ns ? GP_TIME(row->backward_ns) : "-");
-        gp_table_text(&table, GP_TIME(row->own_ns));
-        gp_table_cell(&table, "%*s%s", (int)row->depth, "", row->name);
-        gp_table_text(&table, row->class);
-    }
-    gp_table_print(&table, &report->screen);
-    gp_print_rest(report, modules->count);
+    (report->top == SIZE_MAX ? print_each_module : print_module_groups)(report);
     gp_screen_paragraph(&report->screen, "  ", "%s of GPU time is in a module.",
                         GP_SHARE(report->analysis->trust->attribution.with_module));
 }

@@ -78,11 +78,20 @@ static void simulate_gains(const struct gp_analysis *analysis, struct gp_finding
     shares[GP_AT_BEST] = fmax(shares[GP_AT_BEST], shares[GP_LIKELY]);
 }
 
+static void simulate_smaller_fix(const struct gp_analysis *analysis, struct gp_finding *finding)
+{
+    struct gp_scenario scenario = gp_untraced_with(analysis, finding->smaller_fix, GP_LIKELY);
+    finding->smaller_fix_step_ns =
+        gp_simulate_median(analysis->simulator, analysis->focus, &scenario);
+    gp_append(&finding->advice, " That alone gives a step of about %s.",
+              GP_TIME(finding->smaller_fix_step_ns));
+}
+
 bool gp_finding_predict(struct gp_analysis *analysis, struct gp_finding *finding)
 {
     const struct gp_prediction_row *prediction = gp_reliable_prediction(analysis);
     double shares[GP_OUTLOOKS], span = (double)gp_gain_span(analysis);
-    finding->predicted_step_ns = NAN;
+    finding->predicted_step_ns = finding->smaller_fix_step_ns = NAN;
     finding->untraced_step_ns = prediction ? prediction->untraced_step_ns : NAN;
     finding->untraced_share = prediction ? prediction->untraced_share : 1;
     if (!finding->has_gain)
@@ -94,6 +103,8 @@ bool gp_finding_predict(struct gp_analysis *analysis, struct gp_finding *finding
     else
         for (enum gp_outlook outlook = 0; outlook < GP_OUTLOOKS; outlook++)
             shares[outlook] = finding->phase_gain_share * usual_share[outlook];
+    if (finding->smaller_fix.count && !isnan(finding->predicted_step_ns))
+        simulate_smaller_fix(analysis, finding);
     finding->predicted_gain_low_ns =
         GP_MIN(finding->gain_ns, gp_round_down(shares[GP_AT_WORST] * span));
     finding->predicted_gain_ns = GP_MIN(finding->gain_ns, gp_round_down(shares[GP_LIKELY] * span));

@@ -2,6 +2,7 @@
 
 #include "analysis/prediction/prediction.h"
 #include "base/error.h"
+#include "base/names/module_paths.h"
 #include "rules/plan/other_gpu.h"
 #include "rules/plan/plan.h"
 
@@ -109,7 +110,7 @@ static void add_operators(struct resolver *resolver)
 
 static bool is_named(const struct gp_module_row *module, const char *name)
 {
-    return !strcasecmp(module->path, name) || (module->class && !strcasecmp(module->class, name));
+    return gp_path_fits(module->path, name) || (module->class && !strcasecmp(module->class, name));
 }
 
 static void add_modules(struct resolver *resolver)

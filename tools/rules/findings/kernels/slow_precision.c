@@ -18,6 +18,7 @@
 /* The shares of their time that kernels usually lose to the fix. Autocast keeps some kernels in
  * FP32 and adds casts, so the others do not halve. */
 #define LIKELY_FROM_FP32 0.9
+#define LIKELY_FROM_FP32_TO_TF32 0.8
 #define LIKELY_FROM_TF32 0.5
 #define LIKELY_FROM_FP64 0.33
 #define LIKELY_FROM_FP64_UNIT 0.6
@@ -58,12 +59,13 @@ static double saved_from_tf32(const struct gp_kernel_row *row)
     return 1 - (isnan(use) ? 1 : fmax(use, GP_FAR_FROM_CEILING)) / 2;
 }
 
-static double likely_from_fp32(const struct gp_job *job, const struct gp_kernel_row *row)
+static double likely_from_fp32(const struct gp_job *job, const struct gp_kernel_row *row,
+                               enum gp_arithmetic to)
 {
     const struct gp_device *gpu = &row->counters->gpu->limits;
     struct gp_peaks peaks = gp_gpu_peaks(gp_text(job, gpu->name), gpu);
-    double saved = gp_saved_as_fast_product(row, peaks.flops[GP_TENSOR_16] / peaks.flops[GP_FP32]);
-    return isnan(saved) ? LIKELY_FROM_FP32 : saved;
+    double saved = gp_saved_as_fast_product(row, peaks.flops[to] / peaks.flops[GP_FP32]);
+    return !isnan(saved) ? saved : to == GP_TF32 ? LIKELY_FROM_FP32_TO_TF32 : LIKELY_FROM_FP32;
 }
 
 static enum kind kind_of(const struct gp_kernel_row *row, bool python)
@@ -161,26 +163,69 @@ static void describe_products(const struct gp_analysis *analysis, struct gp_find
                   GP_SHARE(gp_ratio(rest->ns, all)));
 }
 
-static char *advise(const struct gp_analysis *analysis, const struct types *types, bool mixed)
+/* The flag changes matrix products alone: cuDNN's convolutions take TF32 by default. */
+static void offer_tf32(const struct gp_analysis *analysis, struct gp_finding *finding)
 {
-    bool plain = types->fp32.ns >= types->tf32.ns;
-    if (!gp_rule_is_python(analysis))
-        return gp_format("If it is accurate enough, %s.",
-                         plain ? "use TF32 or a 16-bit type for them: in cuBLAS, "
-                                 "CUBLAS_TF32_TENSOR_OP_MATH, or cublasGemmEx with 16-bit inputs"
-                               : "compute in bfloat16 or float16");
-    if (gp_time_with(analysis, GP_TRAIT_XLA))
-        return gp_format("If it is accurate enough, cast the weights and inputs of those layers "
-                         "with .astype(jnp.bfloat16).");
-    if (gp_time_with(analysis, GP_TRAIT_OF_CUPY) && plain)
-        return gp_format("If it is accurate enough, set CUPY_TF32=1, or use float16 arrays.");
-    return gp_format(
-        "%sIf it is accurate enough, run %s under torch.autocast(\"cuda\", torch.bfloat16).%s",
+    gp_append(&finding->advice,
+              " A smaller change is TF32: torch.set_float32_matmul_precision(\"high\").");
+    GP_EACH (row, analysis->steady_kernels) {
+        if (kind_of(*row, true) != FP32_PRODUCT ||
+            (*row)->group->family != GP_FAMILY_MATRIX_PRODUCT)
+            continue;
+        double saved = likely_from_fp32(analysis->job, *row, GP_TF32);
+        *GP_ADD(finding->smaller_fix) = (struct gp_step_change){
+            GP_TARGET_KERNELS, {saved, saved, saved}, .kernel = (*row)->type};
+    }
+}
+
+/* TF32 and bfloat16 came with Ampere. */
+static bool has_only_float16(const struct gp_kernel_row *row)
+{
+    uint64_t major = row->counters->gpu->limits.major;
+    return major && major < 8;
+}
+
+static void advise_pytorch(const struct gp_analysis *analysis, struct gp_finding *finding,
+                           bool mixed, bool only_float16)
+{
+    bool infers = analysis->focus == GP_EVAL_PHASE || analysis->focus == GP_PREFILL_PHASE ||
+                  analysis->focus == GP_DECODE_PHASE || analysis->focus == GP_LOOP_PHASE;
+    finding->advice = gp_format(
+        "%sIf it is accurate enough, run %s under torch.autocast(\"cuda\", torch.%s)%s.",
         mixed ? "Other matrix products use 16 bits already, so only some layers (such as adapters) "
                 "have FP32 weights. "
               : "",
-        mixed ? "those layers" : "the forward pass and the loss",
-        plain ? " A smaller change is TF32: torch.set_float32_matmul_precision(\"high\")." : "");
+        mixed    ? "those layers"
+        : infers ? "the model"
+                 : "the forward pass and the loss",
+        only_float16 ? "float16" : "bfloat16",
+        only_float16 && !infers ? ", with a GradScaler" : "");
+}
+
+static void advise(const struct gp_analysis *analysis, struct gp_finding *finding,
+                   const struct types *types, const struct gp_kernel_set *products)
+{
+    bool only_float16 = has_only_float16(products->largest);
+    bool plain = types->fp32.ns >= types->tf32.ns, tf32_helps = plain && !only_float16;
+    const char *fix = NULL;
+    if (!gp_rule_is_python(analysis))
+        fix = tf32_helps     ? "use TF32 or a 16-bit type for them: in cuBLAS, "
+                               "CUBLAS_TF32_TENSOR_OP_MATH, or cublasGemmEx with 16-bit inputs"
+              : only_float16 ? "compute in float16"
+                             : "compute in bfloat16 or float16";
+    else if (gp_time_with(analysis, GP_TRAIT_XLA))
+        fix = only_float16
+                  ? "cast the weights and inputs of those layers with .astype(jnp.float16)"
+                  : "cast the weights and inputs of those layers with .astype(jnp.bfloat16)";
+    else if (gp_time_with(analysis, GP_TRAIT_OF_CUPY) && plain)
+        fix = tf32_helps ? "set CUPY_TF32=1, or use float16 arrays" : "use float16 arrays";
+    if (fix) {
+        finding->advice = gp_format("If it is accurate enough, %s.", fix);
+        return;
+    }
+    advise_pytorch(analysis, finding, types->narrow_product_ns > products->ns / 4, only_float16);
+    if (tf32_helps)
+        offer_tf32(analysis, finding);
 }
 
 /* The products, and for a job that is all in FP32 the bytes of its other kernels too. */
@@ -208,7 +253,8 @@ static void expect_of_products(const struct gp_analysis *analysis, struct gp_fin
     GP_EACH (row, analysis->steady_kernels) {
         enum kind kind = kind_of(*row, python);
         if (kind == FP32_PRODUCT)
-            gp_expect_of_kernel(finding, *row, likely_from_fp32(analysis->job, *row), AT_BEST);
+            gp_expect_of_kernel(finding, *row, likely_from_fp32(analysis->job, *row, GP_TENSOR_16),
+                                AT_BEST);
         else if (kind == TF32_PRODUCT && types->tf32.ns)
             gp_expect_of_kernel(finding, *row, LIKELY_FROM_TF32, saved_from_tf32(*row));
         else if (kind == OTHER && halves_the_rest)
@@ -259,5 +305,5 @@ void gp_rule_slow_precision(const struct gp_analysis *analysis, gp_finding_list 
         gp_append(&finding->evidence,
                   " A 16-bit type also halves the bytes that other kernels move.");
     gp_kernel_set_name_operator(analysis, finding, &products);
-    finding->advice = advise(analysis, &types, types.narrow_product_ns > products.ns / 4);
+    advise(analysis, finding, &types, &products);
 }
