@@ -2,7 +2,7 @@
 
 import pytest
 from foreign import PID
-from made_up_jobs import ADD, SUM, Job
+from made_up_jobs import ADD, AUTOGRAD, SUM, Job
 
 
 def phases_of(report):
@@ -37,7 +37,7 @@ def test_an_optimizer_step_holds_its_batches_whatever_their_shapes(shell):
     assert recurring(report) == ["train"] and report["steps"]["batches"] == 4
     assert report["steps"]["count"] == 14
     assert report["steps"]["total_ns"] == pytest.approx(sum(times[1:]))
-    assert "4 batches per step" in shell.dump("job.json").out
+    assert "4 backward passes per step" in shell.dump("job.json").out
 
 
 def test_training_evaluation_and_checkpoints_are_phases_that_leave_no_time_unnamed(shell):
@@ -120,6 +120,27 @@ def test_an_update_written_by_hand_ends_a_step_too(shell):
     times = [job.timed(step) for _ in range(8)]
     steps = shell.report(job.write(shell))["steps"]
     assert (steps["median_ns"], steps["batches"]) == (times[0], 4)
+
+
+def test_two_like_halves_with_one_backward_pass_are_one_step(shell):
+    """As in an encoder and a decoder, with an optimizer that no kernel's name gives away."""
+    job = Job()
+
+    def half(forward_layers):
+        job.run("scale_kernel", tid=PID if forward_layers else AUTOGRAD)
+        for layer in range(30):
+            tid = PID if layer < forward_layers else AUTOGRAD
+            job.product(64, 1, tid)
+            job.run(ADD, tid=tid)
+        job.run("softmax_backward_kernel", tid=AUTOGRAD)
+
+    def step():
+        half(20)
+        half(0)
+        job.run(ADD, blocks=7)
+
+    times = [job.timed(step) for _ in range(20)]
+    assert step_of(shell.report(job.write(shell))) == times[0]
 
 
 def test_two_models_that_take_turns_make_one_step(shell):

@@ -255,8 +255,8 @@ static void note_differences(struct gp_comparison *comparison)
                       gp_phase_names[a->focus], gp_phase_names[b->focus]);
     if (a->steps->batches && b->steps->batches && a->steps->batches != b->steps->batches)
         *GP_ADD(comparison->caveats) =
-            gp_format("The batches in a step went from %s to %s.", GP_NUMBER(a->steps->batches),
-                      GP_NUMBER(b->steps->batches));
+            gp_format("The backward passes in a step went from %s to %s.",
+                      GP_NUMBER(a->steps->batches), GP_NUMBER(b->steps->batches));
     for (int side = 0; side < GP_SIDES; side++) {
         const struct gp_trust_row *trust = comparison->sides[side]->trust;
         if (!trust->clean_end || trust->dropped || trust->damaged_frames || trust->losses.count ||

@@ -36,7 +36,7 @@ static char *step_words(const struct gp_analysis *analysis, const struct gp_phas
                   row->requests.count > 1 ? "s" : "",
                   GP_TIME(gp_distribution_quantile(&row->requests, 0.5)));
     if (steps && steps->batches > 1)
-        gp_append(&words, "%s batches per step", GP_NUMBER(steps->batches));
+        gp_append(&words, "%s backward passes per step", GP_NUMBER(steps->batches));
     if (steps && steps->source == GP_STEPS_BY_RANGE)
         gp_append(&words, "%srange \"%s\"", *words ? ", " : "",
                   gp_text(analysis->job, steps->name));

@@ -23,6 +23,18 @@ void gp_contents_add(struct gp_contents *contents, const struct gp_contents *mor
     contents->kernel_ns += more->kernel_ns;
 }
 
+uint64_t gp_batches_in(struct gp_slice slice)
+{
+    uint64_t batches = 0;
+    bool forward = false;
+    GP_EACH (kernel, slice) {
+        bool backward = kernel->hints & GP_HINT_BACKWARD;
+        batches += forward && backward;
+        forward = !backward && (forward || kernel->hints & GP_HINT_MATRIX);
+    }
+    return batches;
+}
+
 uint32_t *gp_count_names(const struct gp_kernel_sequence *sequence, struct gp_slice slice)
 {
     uint32_t *counts = gp_allocate(sequence->name_count, sizeof *counts);

@@ -15,6 +15,9 @@ struct gp_contents {
 struct gp_contents gp_contents_of(struct gp_slice slice);
 void gp_contents_add(struct gp_contents *contents, const struct gp_contents *more);
 
+/* Each is a backward pass that follows a forward one. */
+uint64_t gp_batches_in(struct gp_slice slice);
+
 /* Up to the cut before the kernel that follows it. */
 static inline uint64_t gp_slice_ns(struct gp_slice slice)
 {

@@ -206,19 +206,6 @@ static enum gp_phase phase_of(const struct gp_contents *body, gp_hints words)
     return words & GP_SAYS_TRAIN || updates_a_network ? GP_TRAIN_PHASE : GP_LOOP_PHASE;
 }
 
-/* Each is a backward pass that follows a forward one. */
-static uint64_t batches_in(struct gp_slice iteration)
-{
-    uint64_t batches = 0;
-    bool forward = false;
-    GP_EACH (kernel, iteration) {
-        bool backward = kernel->hints & GP_HINT_BACKWARD;
-        batches += forward && backward;
-        forward = !backward && (forward || kernel->hints & GP_HINT_MATRIX);
-    }
-    return batches;
-}
-
 bool gp_loop_describe(struct gp_loop *loop, const struct gp_kernel_sequence *sequence,
                       struct gp_slice block)
 {
@@ -229,7 +216,7 @@ bool gp_loop_describe(struct gp_loop *loop, const struct gp_kernel_sequence *seq
             continue;
         gp_distribution_add(&times, gp_slice_ns(iteration));
         if (sequence->has_backward_lane)
-            gp_distribution_add(&batches, batches_in(iteration));
+            gp_distribution_add(&batches, gp_batches_in(iteration));
     }
     bool has_iterations = times.count;
     gp_hints words = words_around(loop, block);

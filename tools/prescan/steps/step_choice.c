@@ -73,6 +73,19 @@ static bool is_accumulated(const struct gp_contents *body, const struct surround
            !(around->extra & GP_HINT_MATRIX) && around->extra_kernels * (double)around->trips > 0.1;
 }
 
+/* Whether its iterations have a forward and a backward pass each. Half of an encoder-decoder's step
+ * can look much like the other half, but has only one of them. */
+static bool holds_whole_batches(struct gp_slice slice, const struct gp_period *period)
+{
+    uint64_t batches = 0;
+    GP_EACH (run, period->runs) {
+        size_t from = run->from - GP_MIN(run->from, period->typical.count);
+        batches += gp_batches_in(gp_slice_of(slice, from, run->to)) -
+                   gp_batches_in(gp_slice_of(slice, from, run->from));
+    }
+    return batches * 4 >= period->iterations * 3;
+}
+
 static bool is_layer_of(const struct gp_contents *body, const struct surroundings *around)
 {
     return may_be_a_layer(body) && around->trips <= MOST_LAYERS &&
@@ -136,14 +149,18 @@ static bool is_inner_solver_of(const struct gp_contents *body, const struct surr
                : around->extra_time > 0.05;
 }
 
-static bool is_part_of(const struct gp_kernel_sequence *sequence, const struct gp_period *inner,
-                       const struct gp_period *outer, bool outer_is_a_part)
+static bool is_part_of(const struct gp_kernel_sequence *sequence, struct gp_slice slice,
+                       const struct gp_period *inner, const struct gp_period *outer,
+                       bool outer_is_a_part)
 {
     const struct gp_contents *body = &inner->contents;
     struct surroundings around = surroundings_of(sequence, inner, outer);
     if (outer->contents.any & ~body->any & GP_HINT_BACKWARD)
         return true;
-    if (sequence->has_backward_lane && body->any & GP_HINT_BACKWARD && !inner->alternates)
+    bool trains = sequence->has_backward_lane && body->any & GP_HINT_BACKWARD;
+    if (trains && !holds_whole_batches(slice, inner) && holds_whole_batches(slice, outer))
+        return true;
+    if (trains && !inner->alternates)
         return is_accumulated(body, &around);
     /* A pass that uploads its own input is a batch. */
     if (body->matrix && body->any & GP_AFTER_UPLOAD && !inner->alternates && around.trips > 2)
@@ -196,7 +213,7 @@ static bool is_part(const struct gp_kernel_sequence *sequence, struct gp_slice s
          outer++)
         if (outer->typical.count * 2 >= period->typical.count * 3 &&
             gp_period_within(period, outer) >= 0.6)
-            return is_part_of(sequence, period, outer, parts[outer - periods->items]);
+            return is_part_of(sequence, slice, period, outer, parts[outer - periods->items]);
     return is_layers(sequence, slice, period);
 }
 
