@@ -195,6 +195,29 @@ def test_layout_conversions_ask_for_channels_last(shell):
     assert found["gain_share"] == pytest.approx(0.2, abs=0.01) and "NHWC" in found["advice"]
 
 
+@pytest.mark.parametrize(
+    ("function", "expected"), [("update", "unfused-optimizer"), ("closure", "unfused-kernels")]
+)
+def test_a_custom_optimizer_is_known_by_its_operators(shell, function, expected):
+    class Custom(Model):
+        def step(self, rows=64):
+            self.forward(rows)
+            self.backward()
+            wrapper = self.frame("/env/torch/optim/optimizer.py", "wrapper", 400)
+            with wrapper, self.frame("lion.py", "step", 50), self.frame("lion.py", function, 9):
+                for functor in ("MulFunctor", "sign_kernel", "CUDAFunctor_add") * 6:
+                    with self.operator(f"aten::{functor}", [[4096, 4096]]):
+                        self.run(eager(functor), 200)
+
+    model = Custom()
+    with model.inspection():
+        model.steps(2)
+    model.steps(20)
+    found = shell.report(model.write(shell))["findings"][0]
+    assert found["id"] == expected
+    assert found["advice"].startswith("Wrap the optimizer's step") == (function == "update")
+
+
 def test_fp32_layers_in_a_16_bit_model_gain_only_their_own_time(shell):
     step = [(GEMM, 400), ("ampere_sgemm_128x64_nn", 320), (eager("Gelu", "float"), 280)]
     found = only(run(shell, step), "slow-precision")

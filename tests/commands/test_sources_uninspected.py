@@ -57,6 +57,8 @@ def test_numbered_modules_are_added_up(shell):
     up = groups["net.layers.*.up"]
     assert (up["modules"], up["largest"]) == (6, "net.layers.5.up")
     assert up["largest_ns"] == alone["net.layers.5.up"]["gpu_ns"]
+    on_path = [row["name"] for row in report["critical_path"] if row["by"] == "module"]
+    assert on_path[0] == "net.layers.*.up" and set(on_path) <= set(groups)
     text = " ".join(shell.dump(path, "--view", "modules").out.split())
     assert "layers.* Block 6 (" in text and "layers.5" not in text
 

@@ -109,6 +109,7 @@ GP_TABLE(gp_operator_group, "operator_groups")
     C(REAL, share)                                                                             \
     C(COUNT, depth)                                                                            \
     I(const char *, name) /* what its path adds to its caller's */                             \
+    I(const struct gp_module_group *, group)                                                   \
     I(const struct gp_module_row *, caller)                                                    \
     I(const struct gp_node *, node)
 GP_ROW(gp_module_row, GP_MODULE_ROW)

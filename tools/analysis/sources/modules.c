@@ -99,13 +99,12 @@ static void add_to_group(struct keyed_group *keyed, const struct gp_module_row *
 static void make_groups(struct gp_analysis *analysis)
 {
     struct keyed_group *table = NULL;
-    GP_LIST(const struct gp_module_row *) latest = {0}; /* by depth */
     GP_EACH (each, analysis->modules) {
-        const struct gp_module_row *row = *each;
+        struct gp_module_row *row = *each;
         struct keyed_group *keyed =
-            group_of(analysis, &table, row, row->caller ? *GP_AT(latest, row->depth - 1) : NULL);
+            group_of(analysis, &table, row, row->caller ? &row->caller->group->sum : NULL);
         add_to_group(keyed, row);
-        *GP_AT(latest, row->depth) = &keyed->group.sum;
+        row->group = &keyed->group;
     }
     for (struct keyed_group *keyed = table; keyed; keyed = keyed->hh.next) {
         struct gp_module_row *sum = &keyed->group.sum;
@@ -117,7 +116,6 @@ static void make_groups(struct gp_analysis *analysis)
         free(keyed->key);
     }
     HASH_CLEAR(hh, table);
-    free(latest.items);
     GP_SORT(analysis->module_groups, by_tree); /* a group begins with its sum */
     GP_KEEP_TABLE(analysis, gp_module_group, analysis->module_groups);
 }

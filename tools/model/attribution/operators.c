@@ -194,18 +194,22 @@ const struct gp_node *gp_operators_place(struct gp_tracker *tracker, struct gp_o
     return own->latest = place;
 }
 
-/* An optimizer may call the whole forward pass, as Lightning has it do. */
+/* An optimizer may call the whole forward pass in a closure, as Lightning has it do. PyTorch wraps
+ * the step of one that is not its own. */
 static enum optimizer_frame optimizer_frame_of(const struct gp_tracker *tracker,
                                                struct gp_operators *operators, uint64_t id)
 {
     uint8_t *known = GP_AT(operators->optimizer_frames, id);
     if (*known)
         return *known;
-    bool left_torch = false;
+    bool left_torch = false, in_closure = false;
     GP_EACH_FRAME (frame, tracker->job->catalog, id, MAX_FRAMES) {
         const char *file = gp_text(tracker->job, frame->file);
-        if (strstr(file, "/torch/optim/"))
-            return *known = left_torch ? CALLED_BY_OPTIMIZER : IN_OPTIMIZER;
+        if (strstr(file, "/torch/optim/")) {
+            bool is_custom_step = gp_text_ends(file, "/optimizer.py") && !in_closure;
+            return *known = left_torch && !is_custom_step ? CALLED_BY_OPTIMIZER : IN_OPTIMIZER;
+        }
+        in_closure |= strstr(gp_text(tracker->job, frame->function), "closure") != NULL;
         left_torch |= !strstr(file, "/torch/") && !strstr(file, "optim");
     }
     return *known = NO_OPTIMIZER;

@@ -169,13 +169,27 @@ uint64_t gp_time_with(const struct gp_analysis *analysis, unsigned traits)
 }
 
 /* Plain SGD makes one pass, so there is nothing to fuse. */
+static uint64_t eager_time_in_optimizer(const struct gp_analysis *analysis)
+{
+    uint64_t ns = 0;
+    GP_EACH (row, analysis->operators) {
+        if ((*row)->pass != GP_OPTIMIZER_PASS)
+            continue;
+        GP_EACH (kernel, (*row)->kernels)
+            ns += kernel->type->traits & GP_TRAIT_EAGER ? kernel->ns : 0;
+    }
+    return ns;
+}
+
 uint64_t gp_optimizer_gain(const struct gp_analysis *analysis)
 {
     size_t passes = 0;
     uint64_t foreach_ns = gp_time_with(analysis, GP_TRAIT_FOREACH);
     GP_EACH (group, analysis->steady_groups)
         passes += (*group)->traits & GP_TRAIT_FOREACH && (*group)->steady_ns >= foreach_ns / 20;
-    bool updates = gp_time_with(analysis, GP_TRAIT_UPDATE);
+    bool updates = gp_time_with(analysis, GP_TRAIT_UPDATE) ||
+                   eager_time_in_optimizer(analysis) >
+                       foreach_ns + gp_time_with(analysis, GP_TRAIT_FUSED_OPTIMIZER);
     return updates || (passes > 1 && !gp_time_with(analysis, GP_TRAIT_FUSED_OPTIMIZER) &&
                        analysis->focus == GP_TRAIN_PHASE)
                ? analysis->costs[GP_COST_OPTIMIZER].ns

@@ -123,6 +123,9 @@ static void take(void *state, const struct gp_event *event, const struct gp_stre
                         operation->gap ? gp_stretch_part(stretch, operation->gpu_free_at, from) : 0,
                         work->kernel ? work->kernel->traits : 0,
                         work->kernel ? work->kernel->key.shape.name : 0};
+    /* An optimizer other than Adam may have no kernel whose name gives it away. */
+    if (source && source->use.pass == GP_OPTIMIZER_PASS && link.traits & GP_TRAIT_EAGER)
+        link.traits |= GP_TRAIT_UPDATE;
     bool joins = work->kernel ? link.traits & GP_TRAIT_EAGER : work->copy_kind == GP_ON_DEVICE;
     if (!joins || chain->count == LONGEST_CHAIN || chain->traits & GP_TRAIT_BARRIER)
         end_chain(fusion, chain, link.traits & GP_TRAIT_PRODUCT ? link.ns : 0);
