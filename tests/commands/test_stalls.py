@@ -131,6 +131,23 @@ def test_a_librarys_kernel_gets_a_finding_only_where_its_inputs_can_mend_it(shel
     assert report["kernels"][0]["traffic"]["waste"] == "idle-threads" and not report["findings"]
 
 
+@pytest.mark.parametrize("name", ["at::native::indexing_backward_kernel", "triton_red_fused_sum_3"])
+def test_a_slow_kernel_of_a_library_is_promised_less_than_ones_own(shell, name):
+    units = {"sm": 20, "dram": 20}
+    (own,), (found,) = (make(shell, units, {}, name=each)["findings"] for each in ("solve", name))
+    assert own["id"] == found["id"] == "dominant-kernel" and own["gain_ns"] == found["gain_ns"]
+    assert found["predicted_gain_ns"] == pytest.approx(own["predicted_gain_ns"] / 2, rel=0.02)
+    assert found["predicted_gain_low_ns"] == 0 < own["predicted_gain_low_ns"]
+    assert "library kernel" in found["advice"] and "library" not in own["advice"]
+
+
+def test_a_library_whose_caches_alone_are_busy_is_not_told_to_change_its_threads(shell):
+    name = "at::native::_scatter_gather_elementwise_kernel<128, 8>"
+    (finding,) = make(shell, {"l2": 90, "dram": 15}, {}, name=name)["findings"]
+    assert (finding["id"], finding["basis"]) == ("wasted-memory-traffic", "inferred")
+    assert "change its inputs" in finding["advice"] and "threadIdx" not in finding["advice"]
+
+
 def test_the_ncu_command_takes_a_demangled_kernel_by_its_functions_name(shell):
     name = "void ns::(anonymous namespace)::scale<float, ns::Tile<4> >(float*, int)"
     command = make(shell, {}, {}, name=name)["kernel_groups"][0]["ncu_command"]

@@ -84,8 +84,10 @@ char *gp_kernel_advice(const struct gp_kernel_row *row)
             &text,
             "It multiplies in TF32. A 16-bit type has twice the peak, and moves half the bytes.");
     } else if (gp_wastes_traffic(row)) {
-        gp_append(&text, "Its caches are busy while DRAM is not, so its accesses are probably "
-                         "uncoalesced or strided. " GP_COALESCE_ADVICE);
+        gp_append(&text,
+                  "Its caches are busy while DRAM is not, so its accesses are probably "
+                  "uncoalesced or strided. %s",
+                  gp_coalesce_advice(row));
     } else if (peak && (compute || row->bound == GP_BOUND_BANDWIDTH)) {
         gp_append(
             &text,

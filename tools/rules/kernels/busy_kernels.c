@@ -103,13 +103,13 @@ const struct gp_operator_row *gp_operator_of(const struct gp_analysis *analysis,
     return most;
 }
 
-void gp_kernel_set_name_operator(const struct gp_analysis *analysis, struct gp_finding *finding,
-                                 const struct gp_kernel_set *set)
+void gp_finding_name_operator(const struct gp_analysis *analysis, struct gp_finding *finding,
+                              const struct gp_kernel_row *kernel, const char *subject)
 {
-    const struct gp_operator_row *row = gp_operator_of(analysis, set->largest);
+    const struct gp_operator_row *row = gp_operator_of(analysis, kernel);
     if (!row)
         return;
-    gp_append(&finding->evidence, " The largest kernel runs %.80s", row->name);
+    gp_append(&finding->evidence, " %s runs %.80s", subject, row->name);
     if (row->input_shapes)
         gp_append(&finding->evidence, " on %.120s", row->input_shapes);
     if (row->module)

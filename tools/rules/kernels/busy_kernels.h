@@ -34,9 +34,9 @@ double gp_saved_as_fast_product(const struct gp_kernel_row *row, double faster);
 void gp_expect_of_fusing(const struct gp_analysis *analysis, struct gp_finding *finding,
                          unsigned traits, uint64_t ns, double likely);
 
-/* Adds the operator, shapes and module of the largest kernel, if they are known. */
-void gp_kernel_set_name_operator(const struct gp_analysis *analysis, struct gp_finding *finding,
-                                 const struct gp_kernel_set *set);
+/* Adds a kernel's operator, shapes and module, if they are known. `subject` begins the sentence. */
+void gp_finding_name_operator(const struct gp_analysis *analysis, struct gp_finding *finding,
+                              const struct gp_kernel_row *kernel, const char *subject);
 
 /* The operator with the most time in a kernel, or NULL. */
 const struct gp_operator_row *gp_operator_of(const struct gp_analysis *analysis,

@@ -1,5 +1,6 @@
 #include "rules/kernels/waste.h"
 
+#include "rules/kernels/busy_kernels.h"
 #include "rules/kernels/waste_words.h"
 #include "tables/kernels/words.h"
 
@@ -66,9 +67,14 @@ static int most_wasted_first(const void *a, const void *b)
 void gp_waste_expect(struct gp_finding *finding, const struct gp_kernel_row *row, double share)
 {
     double likely = fmax(1 - (1 - share) / ATTAINABLE, 0);
-    gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_KERNELS,
-                                                    {likely / 2, likely, share},
-                                                    .kernel = row->type});
+    double worst = likely / 2;
+    /* A library's kernel cannot be tuned, and other inputs may not help it at all. */
+    if (gp_is_librarys_kernel(row) && !gp_waste_is_of_layout(row)) {
+        likely = worst;
+        worst = 0;
+    }
+    gp_rule_expect(finding, (struct gp_step_change){
+                                GP_TARGET_KERNELS, {worst, likely, share}, .kernel = row->type});
 }
 
 static void describe(const struct gp_analysis *analysis, struct gp_finding *finding,
@@ -93,6 +99,7 @@ static void describe(const struct gp_analysis *analysis, struct gp_finding *find
     else if (finding->site)
         gp_append(&finding->evidence,
                   " That line launches it. For lines inside the kernel, see --view stalls.");
+    gp_finding_name_operator(analysis, finding, row, "The kernel");
     finding->advice = gp_format("%s", gp_waste_advice(row));
     free(waste);
 }

@@ -6,7 +6,10 @@
 static const struct {
     const char *title, *advice;
 } kinds[] = {
-    [GP_UNCOALESCED] = {"Uncoalesced memory access", GP_COALESCE_ADVICE},
+    [GP_UNCOALESCED] =
+        {"Uncoalesced memory access",
+         "Make neighbouring threads (threadIdx.x) access neighbouring addresses: swap the indices, "
+         "change the layout, or go through shared memory."},
     [GP_STRIDED] = {"Strided memory access",
                     "Store the values that the kernel reads next to each other, as a structure of "
                     "arrays does, or use all the fields of a struct after loading it."},
@@ -22,11 +25,16 @@ static const struct {
                          "similar work together, or give each item fewer threads."},
 };
 
+static const char layout_for_a_library[] =
+    "It is a library kernel, so change its inputs: keep them contiguous along the dimension that "
+    "it works on, avoid transposed or sliced views, and sort any indices.";
+
 bool gp_is_librarys_kernel(const struct gp_kernel_row *row)
 {
     return !row->lines.count &&
-           (row->group->traits & (GP_TRAIT_EAGER | GP_TRAIT_XLA) ||
-            gp_text_matches("*@(at::|cub::|thrust::|cudnn|cublas|cutlass|cusparse|xmma|_fft)*",
+           (row->group->traits & (GP_TRAIT_EAGER | GP_TRAIT_XLA | GP_TRAIT_INDUCTOR) ||
+            gp_text_matches("*@(at::|cub::|thrust::|cudnn|cublas|cutlass|cusparse|xmma|_fft|nvjet_|"
+                            "pytorch_flash::)*",
                             row->name, false));
 }
 
@@ -44,11 +52,15 @@ const char *gp_waste_advice(const struct gp_kernel_row *row)
 {
     if (gp_is_librarys_kernel(row))
         return gp_waste_is_of_layout(row)
-                   ? "It is a library kernel, so change its inputs: keep them contiguous along the "
-                     "dimension that it works on, and avoid transposed or sliced views."
+                   ? layout_for_a_library
                    : "It is a library kernel, so only other shapes or another operator can change "
                      "that.";
     return kinds[row->traffic.waste].advice;
+}
+
+const char *gp_coalesce_advice(const struct gp_kernel_row *row)
+{
+    return gp_is_librarys_kernel(row) ? layout_for_a_library : kinds[GP_UNCOALESCED].advice;
 }
 
 char *gp_waste_evidence(const struct gp_kernel_row *row)

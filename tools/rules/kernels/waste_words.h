@@ -4,10 +4,6 @@
 
 #include "tables/kernels/kernels.h"
 
-#define GP_COALESCE_ADVICE                                                                      \
-    "Make neighbouring threads (threadIdx.x) access neighbouring addresses: swap the indices, " \
-    "change the layout, or go through shared memory."
-
 /* These are of a kernel that has some. The first is for the caller to free, and follows "it". */
 char *gp_waste_evidence(const struct gp_kernel_row *row);
 const char *gp_waste_advice(const struct gp_kernel_row *row);
@@ -16,6 +12,10 @@ const char *gp_waste_title(const struct gp_kernel_row *row);
 /* A library's kernel cannot be edited, but other inputs can mend waste that comes of their layout.
  */
 bool gp_is_librarys_kernel(const struct gp_kernel_row *row);
+
+/* For access that is probably uncoalesced. */
+const char *gp_coalesce_advice(const struct gp_kernel_row *row);
+
 bool gp_waste_is_of_layout(const struct gp_kernel_row *row);
 
 #endif

@@ -74,7 +74,7 @@ static void propose_for_sizes(const struct gp_analysis *analysis, gp_finding_lis
         gp_append(&finding->evidence, ", with the tensor cores at %s of peak",
                   GP_SHARE(gp_mean_of(set->tensor)));
     gp_append(&finding->evidence, ".");
-    gp_kernel_set_name_operator(analysis, finding, set);
+    gp_finding_name_operator(analysis, finding, set->largest, "The largest kernel");
     finding->advice = advise_padding(analysis, set->largest);
 }
 

@@ -2,6 +2,7 @@
 #include "analysis/kernels/bounds.h"
 #include "base/names/kernel_traits.h"
 #include "rules/kernels/advice.h"
+#include "rules/kernels/busy_kernels.h"
 #include "rules/kernels/kernel_signs.h"
 #include "rules/kernels/waste.h"
 #include "rules/kernels/waste_words.h"
@@ -81,6 +82,8 @@ static void add_stall(struct gp_finding *finding, const struct gp_kernel_row *ro
         gp_append(&finding->evidence, " That line has %s of the samples (see --view stalls).",
                   GP_SHARE(row->lines.items[0].share));
     }
+    if (gp_is_librarys_kernel(row))
+        return;
     char *general = finding->advice;
     finding->advice = gp_format("%s %s", stall->advice, general);
     free(general);
@@ -138,6 +141,7 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_finding_list
                   GP_SHARE(row->sm_throughput), GP_SHARE(row->memory_throughput));
     else
         gp_append(&finding->evidence, ", and seems bound by latency: %s.", row->clue);
+    gp_finding_name_operator(analysis, finding, row, "The kernel");
     finding->advice =
         is_bookkeeping(row)
             ? gp_format("Launch fewer threads and give each more elements, so that none is "

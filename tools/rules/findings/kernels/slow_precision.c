@@ -132,7 +132,7 @@ static void propose_for_fp64(const struct gp_analysis *analysis, gp_finding_list
         gp_append(&finding->evidence,
                   ", according to the kernels' names. FP32 moves half the bytes.");
     }
-    gp_kernel_set_name_operator(analysis, finding, set);
+    gp_finding_name_operator(analysis, finding, set->largest, "The largest kernel");
     finding->advice = gp_format(
         "If it is accurate enough, compute in FP32. %s",
         gp_rule_is_python(analysis)
@@ -304,6 +304,6 @@ void gp_rule_slow_precision(const struct gp_analysis *analysis, gp_finding_list 
     if (halves_the_rest)
         gp_append(&finding->evidence,
                   " A 16-bit type also halves the bytes that other kernels move.");
-    gp_kernel_set_name_operator(analysis, finding, &products);
+    gp_finding_name_operator(analysis, finding, products.largest, "The largest kernel");
     advise(analysis, finding, &types, &products);
 }

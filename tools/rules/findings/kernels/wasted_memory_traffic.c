@@ -1,5 +1,6 @@
 /* A kernel moves bytes that it does not use. Where that was not measured, it is inferred for one
  * that keeps the caches busy while it moves little through DRAM, and computes little. */
+#include "rules/kernels/busy_kernels.h"
 #include "rules/kernels/kernel_signs.h"
 #include "rules/kernels/waste.h"
 #include "rules/kernels/waste_words.h"
@@ -46,8 +47,10 @@ static void infer(const struct gp_analysis *analysis, gp_finding_list *findings)
                   top->short_name, GP_SHARE(gp_rule_share(analysis, ns)), top->memory_unit,
                   GP_SHARE(top->memory_throughput), GP_SHARE(top->metrics.of[GP_METRIC_dram]),
                   GP_SHARE(top->metrics.of[GP_METRIC_issue]));
-    finding->advice = gp_format("%s GPUPROBE_STALLS=on measures the waste, and finds its line.",
-                                GP_COALESCE_ADVICE);
+    gp_finding_name_operator(analysis, finding, top, "The kernel");
+    finding->advice =
+        gp_format("%s GPUPROBE_STALLS=on measures the waste%s.", gp_coalesce_advice(top),
+                  gp_is_librarys_kernel(top) ? "" : ", and finds its line");
     GP_EACH (row, top->group->rows)
         if (gp_wastes_traffic(*row))
             gp_waste_expect(finding, *row, slack_of(*row));
