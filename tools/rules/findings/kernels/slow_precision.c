@@ -179,9 +179,9 @@ static void offer_tf32(const struct gp_analysis *analysis, struct gp_finding *fi
 }
 
 /* TF32 and bfloat16 came with Ampere. */
-static bool has_only_float16(const struct gp_kernel_row *row)
+static bool has_only_float16(const struct gp_analysis *analysis)
 {
-    uint64_t major = row->counters->gpu->limits.major;
+    uint64_t major = analysis->devices.items[0]->gpu->limits.major;
     return major && major < 8;
 }
 
@@ -205,7 +205,7 @@ static void advise_pytorch(const struct gp_analysis *analysis, struct gp_finding
 static void advise(const struct gp_analysis *analysis, struct gp_finding *finding,
                    const struct types *types, const struct gp_kernel_set *products)
 {
-    bool only_float16 = has_only_float16(products->largest);
+    bool only_float16 = has_only_float16(analysis);
     bool plain = types->fp32.ns >= types->tf32.ns, tf32_helps = plain && !only_float16;
     const char *fix = NULL;
     if (!gp_rule_is_python(analysis))
