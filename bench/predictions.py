@@ -52,7 +52,7 @@ def is_known(case: Case) -> bool:
 
 
 def window_of(trace: Path, figures: Any) -> list[str]:
-    begin = programs.records_of(trace, "status")[0]["opened"]
+    begin = programs.first_record_of(trace, "status")["opened"]
     start, end = (time - begin for time in figures["window"])
     return ["--from", f"{start}ns", "--to", f"{end}ns"]
 

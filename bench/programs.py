@@ -76,6 +76,14 @@ def records_of(trace: Path, *kinds: str) -> list[Any]:
     return [json.loads(line) for line in lines if line.startswith(starts)]
 
 
+def first_record_of(trace: Path, kind: str) -> Any:
+    """It reads no further than that row."""
+    start = f'{{"kind":"{kind}"'.encode()
+    command = [GPUPROBE, "dump", "-f", "records", trace]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as dump:
+        return next(json.loads(line) for line in dump.stdout or () if line.startswith(start))
+
+
 def print_table(rows: list[list[str]]) -> None:
     """As Markdown, with the first row as the heading."""
     for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]):

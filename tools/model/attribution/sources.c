@@ -309,8 +309,8 @@ struct gp_source gp_source_of(struct gp_tracker *tracker, enum gp_kind kind,
     if (kernel && kernel->fused)
         return name_fused(tracker, kernel, source);
     /* An inspected launch that has no operator is in none, and so is one that repeats it. */
-    if (source.node->use.name || source.evidence == GP_BY_REPETITION || record->graph || !launch ||
-        is_inspected(tracker, launch))
+    if (gp_label_parts_of(source.node).use.name || source.evidence == GP_BY_REPETITION ||
+        record->graph || !launch || is_inspected(tracker, launch))
         return source;
     return gp_with_usual_operator(tracker, &sources->usual, kind, record, launch->call.thread->tid,
                                   source);
