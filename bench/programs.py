@@ -79,7 +79,7 @@ def records_of(trace: Path, *kinds: str) -> list[Any]:
 def first_record_of(trace: Path, kind: str) -> Any:
     """It reads no further than that row."""
     start = f'{{"kind":"{kind}"'.encode()
-    command = [GPUPROBE, "dump", "-f", "records", trace]
+    command = [str(GPUPROBE), "dump", "-f", "records", str(trace)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as dump:
         return next(json.loads(line) for line in dump.stdout or () if line.startswith(start))
 
