@@ -214,6 +214,26 @@ def test_samples_give_each_function_its_time(shell: Shell, python: str) -> None:
 
 
 @pytest.mark.parametrize("python", PYTHONS)
+def test_a_constructor_that_python_has_optimised_adds_no_frame(shell: Shell, python: str) -> None:
+    source = """
+    gpu = Gpu()
+    class Batch:
+        def __init__(self):
+            gpu.run()
+            time.sleep(0.002)
+    def load():
+        for _ in range(200): Batch()
+    load()
+    """
+    record(shell, source, python)
+    for kind in ("stack", "host_sample"):
+        stacks = [[each["function"] for each in row["python"]] for row in shell.records(kind)]
+        inside = {tuple(each[each.index("__init__") :]) for each in stacks if "__init__" in each}
+        assert ("__init__", "load", "<module>") in inside
+        assert inside <= {("__init__", "load", "<module>"), ("__init__", "<module>")}
+
+
+@pytest.mark.parametrize("python", PYTHONS)
 def test_samples_are_true_while_threads_and_code_come_and_go(shell: Shell, python: str) -> None:
     source = """
     import threading

@@ -220,6 +220,8 @@ size_t gp_thread_frames(uintptr_t state, uintptr_t self, struct gp_python_frame 
             count = 0; /* the frames inside it cannot be trusted either */
             continue;
         }
+        if (gp_python_is_shim(code->identity.file, code->identity.function))
+            continue;
         struct gp_line_table table = {layout->minor, (int)code->identity.first_line, code->table,
                                       code->table_size};
         frames[count++] = (struct gp_python_frame){code->file, code->function,

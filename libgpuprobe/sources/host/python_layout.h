@@ -2,6 +2,9 @@
 #ifndef GP_PYTHON_LAYOUT_H
 #define GP_PYTHON_LAYOUT_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
 struct gp_python_layout {
     int minor;
     int current, indirect;               /* in the thread state; then in the C frame, or -1 */
@@ -28,6 +31,13 @@ enum {
     GP_PYTHON_TAGS = 3,          /* from 3.14, the low bits of a frame's references */
     GP_PYTHON_MAX_WALK = 512,
 };
+
+/* From 3.13, an optimised call of a class puts a frame of Python's own under __init__. Its code has
+ * one string for both its file and its function. */
+static inline bool gp_python_is_shim(uintptr_t file, uintptr_t function)
+{
+    return file == function;
+}
 
 /* Any thread: NULL until gp_python_probe() has found a Python that is known. */
 const struct gp_python_layout *gp_python_layout(void);

@@ -46,7 +46,9 @@ static inline bool gp_python_step(struct gp_python_walk *walk)
         if (layout->owner && walk->frame[layout->owner] >= GP_PYTHON_FIRST_C_OWNER)
             continue;
         walk->code = gp_python_reference_at(walk->frame, layout->code);
-        if (walk->code && gp_python_pointer_at(walk->code, GP_PYTHON_TYPE) == walk->code_type)
+        if (walk->code && gp_python_pointer_at(walk->code, GP_PYTHON_TYPE) == walk->code_type &&
+            !gp_python_is_shim((uintptr_t)gp_python_pointer_at(walk->code, layout->file),
+                               (uintptr_t)gp_python_pointer_at(walk->code, layout->function)))
             return true;
     }
     return false;
