@@ -191,6 +191,9 @@ struct gp_tracker {
     GP_LIST(struct gp_gap_piece) pieces;               /* of the latest gap */
     GP_LIST(struct gp_kernel_origin) origins;          /* by kernel type */
     struct gp_sources *sources;
+    struct gp_module_pair {
+        const struct gp_node *a, *b, *either;
+    } module_pairs[1024]; /* the latest that labels.c compared, by a hash of their ids */
     struct gp_known_origin *tensor_origins;
     struct gp_history host_samples; /* `what` is the thread, then the stack in the lower half */
     bool graph_branches[1024];      /* by a graph's id: its kernels were seen to run side by side */

@@ -24,16 +24,10 @@ static const struct gp_node *module_around(const struct gp_node *a, const struct
     return a == b ? a : NULL;
 }
 
-/* As module_around(), but it goes on into modules that differ only in their numbers. */
-static const struct gp_node *either_module(struct gp_tracker *tracker, const struct gp_node *a,
-                                           const struct gp_node *b)
+/* Of two modules at one depth. `outer` is what their callers have in common. */
+static const struct gp_node *either_within(struct gp_tracker *tracker, const struct gp_node *outer,
+                                           const struct gp_node *a, const struct gp_node *b)
 {
-    if (!a || !b || a == b)
-        return a == b ? a : NULL;
-    if (a->depth != b->depth)
-        return a->depth > b->depth ? either_module(tracker, gp_outer_module(a), b)
-                                   : either_module(tracker, a, gp_outer_module(b));
-    const struct gp_node *outer = either_module(tracker, gp_outer_module(a), gp_outer_module(b));
     if ((outer ? outer->depth + 1 : 0) != a->depth || a->module_class != b->module_class)
         return outer;
     struct gp_catalog *catalog = tracker->job->catalog;
@@ -45,6 +39,25 @@ static const struct gp_node *either_module(struct gp_tracker *tracker, const str
     free(path);
     return gp_context_module(&tracker->tree, outer ? outer : tracker->root, a->module_class, text)
         ->module;
+}
+
+/* As module_around(), but it goes on into modules that differ only in their numbers. */
+static const struct gp_node *either_module(struct gp_tracker *tracker, const struct gp_node *a,
+                                           const struct gp_node *b)
+{
+    if (!a || !b || a == b)
+        return a == b ? a : NULL;
+    if (a->depth != b->depth)
+        return a->depth > b->depth ? either_module(tracker, gp_outer_module(a), b)
+                                   : either_module(tracker, a, gp_outer_module(b));
+    struct gp_module_pair *known =
+        &tracker->module_pairs[((size_t)a->id.n * 401 + b->id.n) % GP_COUNT(tracker->module_pairs)];
+    if (known->a != a || known->b != b) {
+        const struct gp_node *outer =
+            either_module(tracker, gp_outer_module(a), gp_outer_module(b));
+        *known = (struct gp_module_pair){a, b, either_within(tracker, outer, a, b)};
+    }
+    return known->either;
 }
 
 static const struct gp_node *shared_in(struct gp_tracker *tracker, const struct gp_node *module,
