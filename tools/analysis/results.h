@@ -67,6 +67,7 @@ struct gp_analysis {
     gp_operator_groups operator_groups;
     gp_module_rows modules;         /* each before those that it calls */
     gp_module_groups module_groups; /* in the same order */
+    gp_module_rows modules_by_node; /* NULL for other nodes, and none past the last module */
     gp_line_rows lines;
     gp_host_rows host_functions;
 

@@ -164,7 +164,7 @@ enum gp_evidence {
     GP_BY_REPETITION,   /* it repeats an operation that was inspected */
     GP_BY_CAPTURE,      /* it is a graph's node, and the call that captured it is on record */
     GP_BY_OTHER_LAUNCH, /* other launches of the same kernel, with a stack or an operator */
-    GP_BY_KERNEL_NAME,  /* nothing else is known, but torch.compile named it for its operators */
+    GP_BY_KERNEL_NAME,  /* its name tells its operators, as those of torch.compile do */
     GP_EVIDENCES
 };
 

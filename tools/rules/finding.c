@@ -130,7 +130,7 @@ const char *gp_rule_ceiling(const struct gp_kernel_row *row)
 }
 
 /* Launches keep their shapes only where they repeat the sizes of an inspected step. */
-bool gp_rule_shapes_vary(const struct gp_analysis *analysis)
+static bool shapes_vary(const struct gp_analysis *analysis)
 {
     uint64_t calls = 0, unseen = 0;
     GP_EACH (row, analysis->operators) {
@@ -150,12 +150,10 @@ const char *gp_rule_graph_advice(const struct gp_analysis *analysis)
     if (gp_graph_share(analysis) >= 0.1)
         return "The job already replays CUDA graphs, and these launches are outside them. Move "
                "that code into the captured or compiled part, or fuse its kernels.";
-    if (gp_rule_shapes_vary(analysis))
+    if (shapes_vary(analysis))
         return "Tensor shapes seem to vary between steps, and a CUDA graph needs fixed ones. Pad "
-               "inputs to a "
-               "few sizes and use torch.compile(mode=\"reduce-overhead\"), or launch fewer kernels "
-               "with "
-               "torch.compile(dynamic=True) or a larger batch.";
+               "inputs to a few sizes and use torch.compile(mode=\"reduce-overhead\"), or launch "
+               "fewer kernels with torch.compile(dynamic=True) or a larger batch.";
     return gp_rule_is_python(analysis)
                ? "If tensor shapes are fixed, replay the step as a CUDA graph, with "
                  "torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph. Otherwise give each "

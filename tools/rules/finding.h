@@ -81,9 +81,6 @@ const char *gp_rule_ceiling(const struct gp_kernel_row *row);
 /* How to make launches cheaper, given whether the job has CUDA graphs already. */
 const char *gp_rule_graph_advice(const struct gp_analysis *analysis);
 
-/* Whether most operators get inputs of sizes that no inspected step had. */
-bool gp_rule_shapes_vary(const struct gp_analysis *analysis);
-
 /* If they do, one kernel's time is not the job's. */
 bool gp_rule_kernels_overlap(const struct gp_analysis *analysis);
 

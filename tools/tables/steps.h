@@ -41,7 +41,7 @@ GP_TABLE(gp_steps_row, "steps", .single = true)
     C(REAL, tensor_use)                                                                        \
     C(REAL, flops_per_second) /* of a GPU, in products, convolutions and attention */          \
     C(REAL, mfu)              /* those, each against the peak for its type */                  \
-    C(FLAG, mfu_estimated)    /* those two, from the rates of similar calls */ \
+    C(FLAG, mfu_estimated)    /* those two, from the rates of similar calls */                 \
     I(struct gp_split, split) /* summed over the devices, as are the rest */                   \
     I(uint64_t, operations)                                                                    \
     I(uint64_t, kernel_ns)                                                                     \

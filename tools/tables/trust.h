@@ -74,7 +74,7 @@ GP_ROW(gp_attribution, GP_ATTRIBUTION)
     I(struct gp_recording_costs, recording)                                                    \
     I(uint64_t, kernels)                                                                       \
     I(uint64_t, unfinished_launches)                                                           \
-    I(uint64_t, longest_unfinished_ns) \
+    I(uint64_t, longest_unfinished_ns)                                                         \
     I(uint64_t, unfinished_ns)                                                                 \
     I(bool, nothing_lost)                                                                      \
     I(bool, found_range) /* the one that the options name */                                   \

@@ -84,7 +84,6 @@ struct gp_split gp_critical_split(const struct gp_analysis *analysis,
 struct tally {
     struct gp_analysis *analysis;
     GP_INDEXED(struct gp_path_row) rows[GP_PATH_VIEWS];
-    GP_LIST(const struct gp_module_group *) groups; /* by a module's node */
 };
 
 static struct gp_path_row *row_of(struct tally *tally, enum gp_path_view by, size_t id,
@@ -116,11 +115,12 @@ static void charge_operation(struct tally *tally, const struct gp_task *work,
         add_to(row_of(tally, GP_BY_OPERATOR, source->use.name,
                       gp_text(analysis->job, source->use.name)),
                time);
-    if (!source || !source->module)
+    const gp_module_rows *modules = &analysis->modules_by_node;
+    if (!source || !source->module || source->module->id.n >= modules->count ||
+        !modules->items[source->module->id.n])
         return;
-    const struct gp_module_group *group = *GP_AT(tally->groups, source->module->id.n);
-    if (group)
-        add_to(row_of(tally, GP_BY_MODULE, group->sum.node->id.n, group->sum.path), time);
+    const struct gp_module_row *sum = &modules->items[source->module->id.n]->group->sum;
+    add_to(row_of(tally, GP_BY_MODULE, sum->node->id.n, sum->path), time);
 }
 
 static struct gp_path_row *cause_row(struct tally *tally, enum gp_part cause)
@@ -239,8 +239,6 @@ void gp_critical_path_join(struct gp_analysis *analysis, const struct gp_scenari
     struct path path = path_of(analysis, scenario);
     double path_ns = length_of(&path);
     struct tally tally = {analysis};
-    GP_EACH (module, analysis->modules)
-        *GP_AT(tally.groups, (*module)->node->id.n) = (*module)->group;
     if (path_ns >= 1) {
         GP_EACH (link, path.cycle.links)
             charge_link(&tally, &path, link, step_ns / path_ns);
@@ -248,6 +246,5 @@ void gp_critical_path_join(struct gp_analysis *analysis, const struct gp_scenari
     }
     list_rows(analysis, &tally, step_ns);
     list_spans(analysis, &path);
-    free(tally.groups.items);
     free_path(&path);
 }

@@ -18,7 +18,6 @@ struct builder {
     bool full_names;
     GP_LIST(char) key;
     GP_LIST(frame *) by_node;
-    GP_LIST(const struct gp_module_row *) modules; /* by node */
 };
 
 static frame *child(struct builder *builder, frame *parent, enum gp_frame_kind kind,
@@ -108,7 +107,7 @@ static frame *frame_of(struct builder *builder, const struct gp_node *node)
     else if (!node->site && !node->module && !node->use.name)
         at = child(builder, at, GP_FRAME_GROUP, "(no source)");
     if (node->module)
-        at = add_modules(builder, at, builder->modules.items[node->module->id.n]);
+        at = add_modules(builder, at, builder->analysis->modules_by_node.items[node->module->id.n]);
     else if (node->site)
         at = add_python(builder, at, node->python, node->site);
     if (node->site)
@@ -175,8 +174,6 @@ struct gp_flame gp_flame_of(const struct gp_analysis *analysis, bool full_names)
 {
     struct builder builder = {analysis, .full_names = full_names};
     builder.flame.root = child(&builder, NULL, GP_FRAME_GROUP, "all");
-    GP_EACH (module, analysis->modules)
-        *GP_AT(builder.modules, (*module)->node->id.n) = *module;
     GP_EACH (row, analysis->operators)
         GP_EACH (time, (*row)->times)
             add_work(&builder, *time, (*row)->bound);
@@ -189,7 +186,6 @@ struct gp_flame gp_flame_of(const struct gp_analysis *analysis, bool full_names)
         GP_SORT(each->children, by_time);
     free(builder.key.items);
     free(builder.by_node.items);
-    free(builder.modules.items);
     return builder.flame;
 }
 

@@ -120,7 +120,7 @@ static void make_groups(struct gp_analysis *analysis)
     GP_KEEP_TABLE(analysis, gp_module_group, analysis->module_groups);
 }
 
-gp_module_rows gp_modules_join(struct gp_analysis *analysis, gp_source_times times)
+void gp_modules_join(struct gp_analysis *analysis, gp_source_times times)
 {
     modules all = {0};
     GP_EACH (each, times) {
@@ -139,5 +139,6 @@ gp_module_rows gp_modules_join(struct gp_analysis *analysis, gp_source_times tim
     GP_SORT(analysis->modules, by_tree);
     GP_KEEP_TABLE(analysis, gp_module_row, analysis->modules);
     make_groups(analysis);
-    return (gp_module_rows){gp_pool_keep(&analysis->pool, all.by_id.items), all.by_id.count};
+    analysis->modules_by_node =
+        (gp_module_rows){gp_pool_keep(&analysis->pool, all.by_id.items), all.by_id.count};
 }

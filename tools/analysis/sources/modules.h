@@ -4,7 +4,6 @@
 
 #include "analysis/results.h"
 
-/* Returns the rows by their nodes' ids, in a list that the analysis owns. */
-gp_module_rows gp_modules_join(struct gp_analysis *analysis, gp_source_times times);
+void gp_modules_join(struct gp_analysis *analysis, gp_source_times times);
 
 #endif

@@ -177,12 +177,13 @@ gp_operator_rows gp_operators_of(struct gp_analysis *analysis, gp_source_times t
     return rows;
 }
 
-void gp_operators_join(struct gp_analysis *analysis, gp_source_times times, gp_module_rows modules)
+void gp_operators_join(struct gp_analysis *analysis, gp_source_times times)
 {
     analysis->operators = gp_operators_of(analysis, times);
     GP_EACH (each, analysis->operators) {
         struct gp_operator_row *row = *each;
-        row->module = row->module_node ? modules.items[row->module_node->id.n]->path : NULL;
+        row->module =
+            row->module_node ? analysis->modules_by_node.items[row->module_node->id.n]->path : NULL;
         row->share = gp_ratio(row->gpu_ns, analysis->source_ns);
     }
     GP_SORT(analysis->operators, by_time);

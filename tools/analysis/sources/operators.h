@@ -9,6 +9,6 @@
 gp_operator_rows gp_operators_of(struct gp_analysis *analysis, gp_source_times times);
 
 /* `modules` are by their nodes' ids. */
-void gp_operators_join(struct gp_analysis *analysis, gp_source_times times, gp_module_rows modules);
+void gp_operators_join(struct gp_analysis *analysis, gp_source_times times);
 
 #endif

@@ -100,7 +100,8 @@ void gp_sources_join(struct gp_analysis *analysis)
     gp_source_times times = gp_source_times_of(analysis);
     GP_EACH (time, times)
         analysis->source_ns += (*time)->ns;
-    gp_operators_join(analysis, times, gp_modules_join(analysis, times));
+    gp_modules_join(analysis, times);
+    gp_operators_join(analysis, times);
     join_lines(analysis, times);
     join_shares(analysis, times);
 }

@@ -9,9 +9,12 @@ struct device {
     GP_INDEXED(struct gp_work_item) items; /* by name */
 };
 
+enum stack_kind { NOT_SEARCHED, LOADS_DATA, OTHER_CODE };
+
 struct ranks {
     const struct gp_job *job;
     uint64_t input_ns;
+    GP_LIST(uint8_t) stacks; /* an enum stack_kind, by Python stack */
     GP_INDEXED(struct device) devices;
     GP_INDEXED(struct gp_host_item) host; /* by site */
     gp_rank_works rows;
@@ -47,7 +50,10 @@ static void take_kernel(struct ranks *ranks, const struct gp_operation_event *op
 
 static void take_sample(struct ranks *ranks, const struct gp_host_sample_event *sample)
 {
-    ranks->input_ns += gp_input_function_in(ranks->job, sample->python) ? sample->ns : 0;
+    uint8_t *kind = GP_AT(ranks->stacks, sample->python);
+    if (*kind == NOT_SEARCHED)
+        *kind = gp_input_function_in(ranks->job, sample->python) ? LOADS_DATA : OTHER_CODE;
+    ranks->input_ns += *kind == LOADS_DATA ? sample->ns : 0;
     if (!sample->site)
         return;
     struct gp_host_item *item = GP_ROW_AT(ranks->host, sample->site->id.n);
@@ -91,6 +97,7 @@ static void finish(void *state, gp_result_tables *tables)
 static void destroy(void *state)
 {
     struct ranks *ranks = state;
+    free(ranks->stacks.items);
     GP_EACH (device, ranks->devices.rows)
         GP_INDEXED_FREE((*device)->items);
     GP_INDEXED_FREE(ranks->devices);

@@ -121,14 +121,15 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_finding_list
                         gp_round_down(top.slack_ns));
     if (!finding)
         return;
+    bool bookkeeping = is_bookkeeping(row);
     finding->subject = row->short_name;
-    finding->basis = is_bookkeeping(row) ? GP_INFERRED : row->basis;
+    finding->basis = bookkeeping ? GP_INFERRED : row->basis;
     finding->site = gp_rule_users_line(row->site ? row->site : row->group->site);
     finding->example = row->example;
-    finding->next = is_bookkeeping(row) ? NULL : gp_rule_ceiling(row);
+    finding->next = bookkeeping ? NULL : gp_rule_ceiling(row);
     finding->evidence = gp_format("%s takes %s of the time", row->short_name,
                                   GP_SHARE(gp_rule_share(analysis, top.ns)));
-    if (is_bookkeeping(row))
+    if (bookkeeping)
         gp_append(
             &finding->evidence,
             ". It issues instructions at %s of peak, but DRAM, L2 and the floating-point units "
@@ -143,7 +144,7 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_finding_list
         gp_append(&finding->evidence, ", and seems bound by latency: %s.", row->clue);
     gp_finding_name_operator(analysis, finding, row, "The kernel");
     finding->advice =
-        is_bookkeeping(row)
+        bookkeeping
             ? gp_format("Launch fewer threads and give each more elements, so that none is "
                         "left without work. Move integer divisions and other index arithmetic out "
                         "of loops.")

@@ -31,8 +31,7 @@ void gp_rule_unfused_optimizer(const struct gp_analysis *analysis, gp_finding_li
             ? "Wrap the optimizer's step in torch.compile, or use a fused version of it. Adam, "
               "AdamW and SGD take fused=True."
             : "Pass fused=True to the optimizer, as in torch.optim.AdamW(parameters, fused=True). "
-              "Adam "
-              "and SGD take it too. For any other optimizer, wrap its step in torch.compile.");
+              "Adam and SGD take it too. For any other optimizer, wrap its step in torch.compile.");
     if (!by_tensor)
         gp_expect_of_fusing(analysis, finding, GP_TRAIT_FOREACH, ns - gaps, LIKELY);
     gp_rule_locate(analysis, finding, GP_COST_OPTIMIZER, GP_OF_A_LINE);
