@@ -195,17 +195,14 @@ def test_layout_conversions_ask_for_channels_last(shell):
     assert found["gain_share"] == pytest.approx(0.2, abs=0.01) and "NHWC" in found["advice"]
 
 
-@pytest.mark.parametrize(
-    ("function", "expected"), [("update", "unfused-optimizer"), ("closure", "unfused-kernels")]
-)
-def test_a_custom_optimizer_is_known_by_its_operators(shell, function, expected):
+def with_custom_optimizer(shell, function, functors):
     class Custom(Model):
         def step(self, rows=64):
             self.forward(rows)
             self.backward()
             wrapper = self.frame("/env/torch/optim/optimizer.py", "wrapper", 400)
             with wrapper, self.frame("lion.py", "step", 50), self.frame("lion.py", function, 9):
-                for functor in ("MulFunctor", "sign_kernel", "CUDAFunctor_add") * 6:
+                for functor in functors:
                     with self.operator(f"aten::{functor}", [[4096, 4096]]):
                         self.run(eager(functor), 200)
 
@@ -213,9 +210,22 @@ def test_a_custom_optimizer_is_known_by_its_operators(shell, function, expected)
     with model.inspection():
         model.steps(2)
     model.steps(20)
-    found = shell.report(model.write(shell))["findings"][0]
+    return shell.report(model.write(shell))
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"), [("update", "unfused-optimizer"), ("closure", "unfused-kernels")]
+)
+def test_a_custom_optimizer_is_known_by_its_operators(shell, function, expected):
+    functors = ("MulFunctor", "sign_kernel", "CUDAFunctor_add") * 6
+    found = with_custom_optimizer(shell, function, functors)["findings"][0]
     assert found["id"] == expected
     assert found["advice"].startswith("Wrap the optimizer's step") == (function == "update")
+
+
+def test_an_optimizer_of_one_pass_has_nothing_to_fuse(shell):
+    report = with_custom_optimizer(shell, "update", ["CUDAFunctor_add"] * 18)
+    assert "unfused-optimizer" not in finding_ids(report)
 
 
 def test_fp32_layers_in_a_16_bit_model_gain_only_their_own_time(shell):

@@ -168,19 +168,24 @@ uint64_t gp_time_with(const struct gp_analysis *analysis, unsigned traits)
     return ns;
 }
 
-/* Plain SGD makes one pass, so there is nothing to fuse. */
+/* 0 if it is all of one operator. */
 static uint64_t eager_time_in_optimizer(const struct gp_analysis *analysis)
 {
     uint64_t ns = 0;
+    const char *first = NULL;
+    bool several = false;
     GP_EACH (row, analysis->operators) {
         if ((*row)->pass != GP_OPTIMIZER_PASS)
             continue;
+        first = first ? first : (*row)->name;
+        several |= strcmp(first, (*row)->name) != 0;
         GP_EACH (kernel, (*row)->kernels)
             ns += kernel->type->traits & GP_TRAIT_EAGER ? kernel->ns : 0;
     }
-    return ns;
+    return several ? ns : 0;
 }
 
+/* Plain SGD makes one pass, so there is nothing to fuse. */
 uint64_t gp_optimizer_gain(const struct gp_analysis *analysis)
 {
     size_t passes = 0;
