@@ -71,8 +71,7 @@ def top_reasons(log: Path) -> dict[str, str]:
 
 
 def waste_of(kernel: Any) -> str:
-    """A kernel that is too short to be measured has none reported."""
-    return str(kernel["traffic"]["waste"] or "") if kernel["traffic"] else ""
+    return str(kernel["traffic"]["waste"] or "") if kernel["traffic"] else "not measured"
 
 
 def judge_faults(folder: Path) -> bool:

@@ -28,7 +28,7 @@ static void join_steady_times(struct gp_analysis *analysis)
         if (time->node->recursive)
             continue;
         gp_region_totals_add(&range->totals, &totals);
-        range->steady.ns += gp_round_down(time->durations.sum);
+        range->steady.ns += gp_round_down(fmin(time->durations.sum, GP_MAX_TIME));
         range->steady.count += (uint64_t)time->durations.count;
     }
     free(by_node.items);
