@@ -53,14 +53,15 @@
       "uses the metric set for unknown chips")                                                    \
     S(SAMPLE_INTERVAL, sample_interval, duration, "sample-interval", "TIME", "5us",               \
       "The length of one counter sample; from 1us to 1ms")                                        \
-    S(STALLS, stalls, choice, "stalls", "off|waste|on|stress", "waste",                                   \
-      "on adds stall reasons and source lines to waste, and pauses the program briefly")                                                                              \
+    S(STALLS, stalls, choice, "stalls", "off|waste|on|stress", "waste",                           \
+      "waste finds wasted memory traffic; on adds stall reasons and lines, and pauses the "       \
+      "program briefly; stress is for tests")                                                     \
     S(TELEMETRY, telemetry, choice, "telemetry", "off|on", "on",                                  \
       "Record utilisation, power, clocks and memory from NVML")                                   \
     S(STACKS, stacks, choice, "stacks", "none|sampled|all", "sampled",                            \
       "Record call stacks. sampled takes one at every blocking call and allocation, and at some " \
       "launches")                                                                                 \
-    S(OPERATORS, operators, choice, "operators", "off|on", "on",                                 \
+    S(OPERATORS, operators, choice, "operators", "off|on", "on",                                  \
       "Record PyTorch's operators and modules in a few steps, find the source of CUDA graph "     \
       "nodes, and sample Python stacks")                                                          \
     S(THREADS, threads, choice, "threads", "off|on", "on",                                        \
