@@ -120,14 +120,16 @@ template <bool FIXED> __global__ void chain(const int *next, int *out)
 
 template <bool FIXED> static void launch_all(const float *in, float *out)
 {
+    // Most twins are so fast that they need more blocks, for counter samples to fall inside them.
+    constexpr int MORE = FIXED ? 8 : 1, BLOCKS = MORE * FEW / BLOCK;
     uncoalesced<FIXED><<<COUNT / BLOCK, BLOCK>>>(in, in + COUNT, out);
     strided<FIXED><<<COUNT / BLOCK, BLOCK>>>(in, out);
-    conflicts<FIXED><<<FEW / BLOCK, BLOCK>>>(in, out);
-    divergence<FIXED><<<4 * FEW / BLOCK, BLOCK>>>(in, out);
-    spills<FIXED><<<FEW / BLOCK, BLOCK>>>(in, out, 1);
-    atomics<FIXED><<<FEW / BLOCK, BLOCK>>>(in, out);
-    barriers<FIXED><<<FEW / BLOCK, BLOCK>>>(in, out, 2048);
-    chain<FIXED><<<128, BLOCK>>>((const int *)in, (int *)out);
+    conflicts<FIXED><<<BLOCKS, BLOCK>>>(in, out);
+    divergence<FIXED><<<4 * BLOCKS, BLOCK>>>(in, out);
+    spills<FIXED><<<BLOCKS, BLOCK>>>(in, out, 1);
+    atomics<FIXED><<<BLOCKS, BLOCK>>>(in, out);
+    barriers<FIXED><<<BLOCKS, BLOCK>>>(in, out, 2048);
+    chain<FIXED><<<MORE * 128, BLOCK>>>((const int *)in, (int *)out);
 }
 
 static double now()

@@ -78,7 +78,9 @@ def launchers(fixed: bool) -> list[Callable[[], object]]:
         (lambda: triton_strided_fixed[grid](data, out, 1024))
         if fixed
         else (lambda: triton_strided[grid](data, out, 8, 1024)),
-        lambda: (triton_atomics_fixed if fixed else triton_atomics)[grid](data, out, 1024),
+        (lambda: triton_atomics_fixed[(8 * COUNT // 1024,)](data, out, 1024))
+        if fixed
+        else (lambda: triton_atomics[grid](data, out, 1024)),
     ]
 
 
