@@ -178,9 +178,10 @@ static void vote_for_product(struct join *join, const struct gp_operator_row *ro
     }
 }
 
-static uint64_t whole(double figure)
+/* A count that does not fit comes from shapes that cannot be real, and is left unknown. */
+static uint64_t count_or_zero(double figure)
 {
-    return figure > 0 && figure < 1e19 ? (uint64_t)figure : 0;
+    return figure < 1e19 ? gp_round_down(figure) : 0;
 }
 
 static void count_product(struct join *join, const struct gp_operator_row *row,
@@ -201,8 +202,8 @@ static void place(struct join *join, struct gp_operator_row *row)
         return;
     struct gp_work work = gp_operator_work(
         row->name, &inputs, gp_operator_needs_output(row->name) ? output_of(join, &inputs) : NULL);
-    row->flops = whole(work.flops);
-    row->bytes = whole(work.bytes);
+    row->flops = count_or_zero(work.flops);
+    row->bytes = count_or_zero(work.bytes);
     row->flops_at_most = work.at_most;
     row->multiplies = work.multiplies;
     /* A copy to or from the host does not run at the rate of the GPU's memory. */

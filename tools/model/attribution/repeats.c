@@ -12,12 +12,7 @@ enum { SHORTEST_RUN = 4 };
 /* A kernel does the same work again if its time differs by less than one part in the second. */
 enum { LAUNCHES_COMPARED = 8, SAME_TIME = 10 };
 
-/* At some sizes only, a library clears a workspace, or splits a product or an attention and adds up
- * the parts in a second kernel. So fills and those kernels are left out of the runs. */
-static const char *const completions[] = {
-    "splitKreduce",    "ReduceSplitK",        "_execute_split_k_kernel",  "lean_reduction",
-    "splitkv_combine", "FlashAttnFwdCombine", "paged_attention_v2_reduce"};
-
+/* Libraries launch fills and completions at some sizes only, so runs leave them out. */
 enum {
     NO_TOKEN,
     BREAK,
@@ -102,9 +97,8 @@ void gp_repeats_free(struct gp_repeats *repeats)
 /* Libraries choose among kernels by size, and the numbers in a name are mostly tile sizes. */
 static uint32_t token_of_name(const char *name)
 {
-    for (size_t i = 0; i < GP_COUNT(completions); i++)
-        if (strcasestr(name, completions[i]))
-            return COMPLETION;
+    if (gp_kernel_adds_up_parts(name))
+        return COMPLETION;
     if (strcasestr(name, "softmax"))
         return strcasestr(name, "backward") ? SOFTMAX_BACKWARD : SOFTMAX;
     enum gp_family family = gp_kernel_family(name);

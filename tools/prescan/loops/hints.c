@@ -81,17 +81,12 @@ static gp_hints of_kernel(const struct gp_catalog *catalog, uint64_t unused, uin
         [GP_FAMILY_CAST_OR_COPY] = GP_HINT_SETUP,
         [GP_FAMILY_REDUCTION] = GP_HINT_REDUCTION,
         [GP_FAMILY_OPTIMIZER] = GP_HINT_UPDATE};
+    if (gp_kernel_adds_up_parts(name))
+        return 0;
     enum gp_family family = gp_kernel_family(name);
     char *plain = gp_name_demangle(name, false);
     gp_hints hints = hints_in(plain, kernel_words);
-    char *words = gp_name_words(plain, strlen(plain));
-    /* It completes a product at some sizes only, so counting it would make steps differ. */
-    bool completes =
-        gp_name_words_match(words, " split kreduce | split k reduce | reduce split k ");
-    free(words);
     free(plain);
-    if (completes)
-        return 0;
     /* "linear" is also in the names of kernels that interpolate, and so on. */
     return of_family[family] | (family ? hints & ~(gp_hints)GP_HINT_MATRIX : hints);
 }
