@@ -4,7 +4,7 @@ import json
 
 import predictions
 import pytest
-from shell import RECORDINGS
+from shell import GPUPROBE, RECORDINGS
 
 FOLDER = RECORDINGS / "predictions"
 
@@ -50,6 +50,10 @@ def test_shapes_that_vary_give_an_estimated_mfu_and_advice_that_allows_for_them(
         row for row in shell.report(trace, *window)["findings"] if row["id"] == "launch-bound"
     )
     assert "shapes seem to vary" in finding["advice"]
+    by_graph = json.loads(
+        shell.run(GPUPROBE, "predict", "-f", "json", "--graph", *window, trace).out
+    )
+    assert finding["predicted_step_ns"] > 1.05 * by_graph["predicted_step_ns"]
 
 
 def test_fixed_shapes_are_not_said_to_vary(shell):

@@ -130,7 +130,7 @@ const char *gp_rule_ceiling(const struct gp_kernel_row *row)
 }
 
 /* Launches keep their shapes only where they repeat the sizes of an inspected step. */
-static bool shapes_vary(const struct gp_analysis *analysis)
+bool gp_rule_shapes_vary(const struct gp_analysis *analysis)
 {
     uint64_t calls = 0, unseen = 0;
     GP_EACH (row, analysis->operators) {
@@ -150,7 +150,7 @@ const char *gp_rule_graph_advice(const struct gp_analysis *analysis)
     if (gp_graph_share(analysis) >= 0.1)
         return "The job already replays CUDA graphs, and these launches are outside them. Move "
                "that code into the captured or compiled part, or fuse its kernels.";
-    if (shapes_vary(analysis))
+    if (gp_rule_shapes_vary(analysis))
         return "Tensor shapes seem to vary between steps, and a CUDA graph needs fixed ones. Pad "
                "inputs to a few sizes and use torch.compile(mode=\"reduce-overhead\"), or launch "
                "fewer kernels with torch.compile(dynamic=True) or a larger batch.";

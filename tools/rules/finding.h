@@ -78,6 +78,9 @@ struct gp_words gp_rule_rate(const struct gp_analysis *analysis, uint64_t count)
 /* The class of the ceiling that a kernel would reach first, or NULL without counters. */
 const char *gp_rule_ceiling(const struct gp_kernel_row *row);
 
+/* Whether most operators' shapes change from step to step. */
+bool gp_rule_shapes_vary(const struct gp_analysis *analysis);
+
 /* How to make launches cheaper, given whether the job has CUDA graphs already. */
 const char *gp_rule_graph_advice(const struct gp_analysis *analysis);
 

@@ -43,7 +43,10 @@ void gp_rule_launch_bound(const struct gp_analysis *analysis, gp_finding_list *f
                   GP_SHARE(gp_rule_share(analysis, dispatch)));
     finding->advice = gp_format("%s", gp_rule_graph_advice(analysis));
     /* Compiling a model leaves the code round it as it is, such as sampling or an optimizer. */
-    gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_LAUNCHES, GP_SAVED_BY_A_GRAPH,
-                                                    .in_modules = runs_modules(analysis)});
+    struct gp_step_change by_graph = {GP_TARGET_LAUNCHES, GP_SAVED_BY_A_GRAPH,
+                                      .in_modules = runs_modules(analysis)};
+    /* With no graph, the launches that fusion leaves still cost what they did. */
+    struct gp_step_change by_fusion = {GP_TARGET_DISPATCH, {0.1, 0.4, 0.9}};
+    gp_rule_expect(finding, gp_rule_shapes_vary(analysis) ? by_fusion : by_graph);
     gp_rule_locate(analysis, finding, GP_COST_EAGER_LAUNCH, GP_OF_THE_STEP);
 }
