@@ -77,14 +77,16 @@ enum gp_role {
     K(detail_sample, GP_EVENT, 0)    \
     K(pc_sample, GP_EVENT, 0)
 
-/* A kernel and how it was launched. `carveout` is 1 + the percentage asked for, or 0. */
+/* A kernel and how it was launched. `carveout` is 1 + the percentage asked for, or 0.
+ * `widest_access` is the most bytes that a global or local access moves for a thread, or 0. */
 #define GP_FIELDS_shape(F)                                                              \
     F(name, GP_TEXT) F(grid_x, GP_PLAIN) F(grid_y, GP_PLAIN) F(grid_z, GP_PLAIN)        \
     F(block_x, GP_PLAIN) F(block_y, GP_PLAIN) F(block_z, GP_PLAIN)                      \
     F(cluster_x, GP_PLAIN) F(cluster_y, GP_PLAIN) F(cluster_z, GP_PLAIN)                \
     F(registers, GP_PLAIN) F(static_shared, GP_PLAIN) F(dynamic_shared, GP_PLAIN)       \
     F(carveout, GP_PLAIN) F(cache_preference, GP_PLAIN) F(shared_executed, GP_PLAIN)    \
-    F(max_clusters, GP_PLAIN) F(local_per_thread, GP_PLAIN) F(local_total, GP_PLAIN)
+    F(max_clusters, GP_PLAIN) F(local_per_thread, GP_PLAIN) F(local_total, GP_PLAIN) \
+    F(widest_access, GP_PLAIN)
 
 #define GP_FIELDS_stream(F) F(device, GP_PLAIN) F(context, GP_PLAIN) F(id, GP_PLAIN)
 

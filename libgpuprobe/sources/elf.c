@@ -32,15 +32,38 @@ static bool is_named(struct gp_span names, uint64_t at, const char *prefix, cons
            !memcmp(found.data + length, name, rest);
 }
 
+/* Empty if it is not an ELF file. */
+static struct gp_span section_names(struct gp_span elf, Elf64_Ehdr *head)
+{
+    Elf64_Shdr section;
+    if (!read_at(elf, 0, head, sizeof *head) || memcmp(head->e_ident, ELFMAG, SELFMAG) != 0 ||
+        !read_at(elf, head->e_shoff + head->e_shstrndx * sizeof section, &section, sizeof section))
+        return (struct gp_span){0};
+    return part_of(elf, section.sh_offset, section.sh_size);
+}
+
+void gp_elf_each_section(struct gp_span elf, const char *prefix,
+                         void (*visit)(const char *name, struct gp_span section))
+{
+    Elf64_Ehdr head;
+    Elf64_Shdr section;
+    struct gp_span names = section_names(elf, &head);
+    if (!names.size || names.data[names.size - 1])
+        return;
+    for (size_t i = 0, length = strlen(prefix); i < head.e_shnum; i++)
+        if (read_at(elf, head.e_shoff + i * sizeof section, &section, sizeof section) &&
+            section.sh_name < names.size &&
+            !strncmp((const char *)names.data + section.sh_name, prefix, length))
+            visit((const char *)names.data + section.sh_name + length,
+                  part_of(elf, section.sh_offset, section.sh_size));
+}
+
 struct gp_span gp_elf_section(struct gp_span elf, const char *prefix, const char *name)
 {
     Elf64_Ehdr head;
     Elf64_Shdr section;
-    if (!read_at(elf, 0, &head, sizeof head) || memcmp(head.e_ident, ELFMAG, SELFMAG) != 0 ||
-        !read_at(elf, head.e_shoff + head.e_shstrndx * sizeof section, &section, sizeof section))
-        return (struct gp_span){0};
-    struct gp_span names = part_of(elf, section.sh_offset, section.sh_size);
-    for (size_t i = 0; i < head.e_shnum; i++)
+    struct gp_span names = section_names(elf, &head);
+    for (size_t i = 0; names.size && i < head.e_shnum; i++)
         if (read_at(elf, head.e_shoff + i * sizeof section, &section, sizeof section) &&
             is_named(names, section.sh_name, prefix, name))
             return part_of(elf, section.sh_offset, section.sh_size);

@@ -14,6 +14,10 @@ struct gp_span {
 /* The section whose name is `prefix` and then `name`. Empty if there is none. */
 struct gp_span gp_elf_section(struct gp_span elf, const char *prefix, const char *name);
 
+/* Visits each section whose name begins with `prefix`, and gives the rest of that name. */
+void gp_elf_each_section(struct gp_span elf, const char *prefix,
+                         void (*visit)(const char *name, struct gp_span section));
+
 /* Where in .debug_line the function's address is to be filled in, or 0 if nowhere. */
 size_t gp_elf_line_relocation(struct gp_span elf, const char *function);
 

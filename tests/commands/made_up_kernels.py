@@ -17,12 +17,15 @@ def issued(access, width=4, line=5):
     return [("selected", 100, access, width, line), ("selected", 900, NO_ACCESS, 0, 4)]
 
 
-def make(shell, units, rates, pcs=(), name="solve", file="/tmp/gone/abc.cubin.cu", launches=60):
+def make(
+    shell, units, rates, pcs=(), name="solve", file="/tmp/gone/abc.cubin.cu", launches=60, widest=0
+):
     """One kernel that runs all the time. `units` are percentages, and `rates` counts a nanosecond.
     `pcs` are a reason, a count, an access, its width and its line."""
     rates = {"instructions": 100, "threads": 3200, "requests": 10} | rates
     shape = (("name", name), ("grid_x", 9999), ("block_x", 256), ("registers", 32))
     shape += (("grid_y", 1), ("grid_z", 1), ("block_y", 1), ("block_z", 1))
+    shape += (("widest_access", widest),)
     python = site_of([(str(shell.folder / "job.py"), "<module>", 8)])
     events = []
     for launch in range(launches):

@@ -112,6 +112,13 @@ def test_waste_counts_only_where_it_holds_the_kernel_back(shell, kernel):
     assert not waste or "well tuned" not in shell.dump().out
 
 
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_widest_access_of_the_code_finds_the_same_waste_without_pc_samples(shell, kernel):
+    units, rates, _, waste, share = KERNELS[kernel]
+    traffic = make(shell, units, rates, widest=4)["kernels"][0]["traffic"]
+    assert (traffic["waste"], traffic["waste_share"]) == (waste, pytest.approx(share, abs=0.01))
+
+
 def test_without_the_code_only_what_no_width_can_explain_is_waste(shell):
     wide = make(shell, {"dram": 90}, {"sectors": 160})["kernels"][0]["traffic"]
     assert (wide["sectors_per_request"], wide["bytes_per_sector"], wide["waste"]) == (

@@ -79,6 +79,35 @@ def test_by_default_waste_is_measured_and_the_program_is_never_paused(shell):
     assert "needs GPUPROBE_STALLS=on" in shell.view("stalls")
 
 
+def test_by_default_each_kernel_has_the_width_of_its_accesses_if_its_code_tells(shell):
+    widths = {"narrow": 4, "wide": 16, "atomic": 0, "calling": 0, "unloaded": 0}
+    script = f"""
+        gpu = Gpu()
+        cubin = open({str(CUBINS / "widths.cubin")!r}, "rb").read()
+        gpu.cupti.standin_load_module(1, cubin, c_uint64(len(cubin)))
+        for name in {list(widths)}:
+            gpu.busy(0.002, name.encode())
+    """
+    shell.python(script, GPUPROBE_COUNTERS="on")
+    shapes = [row["shape"] for row in shell.records("kernel")]
+    assert {shape["name"]: shape["widest_access"] for shape in shapes} == widths
+
+
+def test_kernels_that_share_a_name_get_the_widest_of_their_accesses(shell):
+    script = f"""
+        gpu = Gpu()
+        cubin = open({str(CUBINS / "widths.cubin")!r}, "rb").read()
+        renamed = cubin.replace(b".text.narrow", b".text.wide\\0\\0").replace(b".text.atomic", b".text.narrow")
+        for module, code in enumerate([cubin, renamed, cubin]):
+            gpu.cupti.standin_load_module(module, code, c_uint64(len(code)))
+        for name in (b"narrow", b"wide"):
+            gpu.busy(0.002, name)
+    """
+    shell.python(script, GPUPROBE_COUNTERS="on")
+    shapes = [row["shape"] for row in shell.records("kernel")]
+    assert {shape["name"]: shape["widest_access"] for shape in shapes} == {"narrow": 0, "wide": 16}
+
+
 def test_no_switch_meets_a_launch_or_a_stream_capture(shell):
     """The stand-in aborts if one does. A thread that waits for the GPU holds up nothing."""
     script = """

@@ -29,6 +29,12 @@ static void read_kernel(struct gp_span cubin, const char *name)
     gp_kernel_lines_free(&lines);
 }
 
+static void read_width(const char *name, struct gp_span code)
+{
+    if (strchr(name, 0) < name || gp_instructions_widest_access(code) > INSTRUCTION)
+        abort();
+}
+
 static void read_symbols(const uint8_t *data, size_t size)
 {
     static char path[32];
@@ -43,6 +49,7 @@ static void read_symbols(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     read_kernel((struct gp_span){data, size}, "gather");
+    gp_elf_each_section((struct gp_span){data, size}, ".text.", read_width);
     read_symbols(data, size);
     size_t tail = size < LONGEST_TABLE ? size : LONGEST_TABLE;
     for (int minor = 9; minor <= 11; minor++)

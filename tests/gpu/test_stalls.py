@@ -4,6 +4,7 @@ against Nsight Compute."""
 import re
 import subprocess
 
+import pytest
 from programs import recording_to, records_of, report_of
 from stalls import COMMANDS, fault_of, is_twin, planted_lines
 
@@ -20,8 +21,9 @@ def record(trace, *flags, stalls):
     return kernels
 
 
-def test_planted_faults_are_found_on_their_lines_and_twins_are_clear(tmp_path):
-    kernels = record(tmp_path / "trace.zst", "--both", "--seconds", "4", stalls="on")
+@pytest.mark.parametrize(("stalls", "seconds"), [("waste", "2.5"), ("on", "3.5")])
+def test_planted_faults_are_found_and_twins_are_clear(tmp_path, stalls, seconds):
+    kernels = record(tmp_path / "trace.zst", "--both", "--seconds", seconds, stalls=stalls)
     assert len(kernels) == 16
     for kernel in kernels:
         name, waste = kernel["short_name"], (kernel["traffic"] or {}).get("waste")
@@ -29,7 +31,8 @@ def test_planted_faults_are_found_on_their_lines_and_twins_are_clear(tmp_path):
             assert not waste, name
         else:
             assert waste == WASTES.get(fault_of(name)), name
-            assert planted_lines()[fault_of(name)] in [row["line"] for row in kernel["lines"][:2]]
+            lines = [row["line"] for row in kernel["lines"][:2]]
+            assert (planted_lines()[fault_of(name)] in lines) == (stalls == "on"), name
 
 
 def test_tracing_goes_on_through_changes_of_sampler(tmp_path):

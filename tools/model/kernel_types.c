@@ -45,8 +45,8 @@ static void read_name(struct gp_kernel_types *types, struct gp_kernel_type *type
     *first = type;
 }
 
-static const struct gp_kernel_type *intern(struct gp_kernel_types *types,
-                                           const struct gp_kernel_key *key, bool for_many)
+static struct gp_kernel_type *intern(struct gp_kernel_types *types, const struct gp_kernel_key *key,
+                                     bool for_many)
 {
     struct gp_kernel_type *type;
     HASH_FIND(hh, types->table, key, sizeof *key, type);
@@ -73,8 +73,10 @@ const struct gp_kernel_type *gp_kernel_type_of(struct gp_kernel_types *types,
 {
     struct gp_kernel_key key = {*shape, gpu->limits.name};
     key.shape.shared_executed = key.shape.max_clusters = key.shape.local_total = 0;
+    key.shape.widest_access = 0;
     pthread_mutex_lock(&types->lock);
-    const struct gp_kernel_type *type = intern(types, &key, false);
+    struct gp_kernel_type *type = intern(types, &key, false);
+    type->widest_access = GP_MAX(type->widest_access, shape->widest_access);
     pthread_mutex_unlock(&types->lock);
     return type;
 }

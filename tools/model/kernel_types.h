@@ -16,7 +16,8 @@ struct gp_kernel_type {
     bool communicates;
     bool stands_for_many; /* launch shapes that were new once there were too many */
     enum gp_family family;
-    unsigned traits; /* of base/names/kernel_traits.h */
+    unsigned traits;        /* of base/names/kernel_traits.h */
+    uint64_t widest_access; /* over its launches; to be read only once all have been seen */
     UT_hash_handle hh;
 };
 

@@ -40,8 +40,9 @@ enum { PROMPT_BURSTS = 4 };
 #define LAUNCH_POLL GP_MS
 #define LONGEST_WAIT (700 * GP_MS)
 
-/* Some programs never stop needing bursts, so the other samplers get their turn after this many. */
-enum { BURSTS_BEFORE_TURN = 12 };
+/* Some programs never stop needing bursts, so the other samplers get their turn after this many.
+ * They get it sooner if only rare kernels lack samples, since a short run would end first. */
+enum { BURSTS_BEFORE_TURN = 12, FEWEST_BURSTS = 3 };
 
 struct device {
     struct gp_pm pm;
@@ -324,8 +325,9 @@ static void take_turn(struct device *device, enum gp_turn turn)
 static enum gp_turn turn_for(const struct device *device, bool dense)
 {
     uint64_t bursts = device->bursts - device->bursts_at_turn;
+    bool covered = gp_coverage_mostly_covered(device->pm.device) && bursts >= FEWEST_BURSTS;
     bool may = gp_settings.stalls == GP_STALLS_STRESS ? bursts > 0
-               : dense                                ? bursts >= BURSTS_BEFORE_TURN
+               : dense                                ? covered || bursts >= BURSTS_BEFORE_TURN
                                                       : device->bursts > 0;
     return may && device->initialized && !device->failures ? gp_turn_due(device->pm.device)
                                                            : GP_MAIN_PASS;

@@ -50,7 +50,7 @@ static struct device {
     uint64_t without_turn[GP_TURNS], octaves; /* the second sums each kernel's, times its time */
     _Atomic uint64_t busy_until, typical_ns;
     atomic_uint wanted_turns;
-    atomic_bool mostly_idle;
+    atomic_bool mostly_idle, mostly_covered;
 } devices[GP_MAX_DEVICES];
 
 static atomic_bool launched;
@@ -107,6 +107,7 @@ static void judge_turns(struct device *device, uint64_t span)
         device->without_turn[turn] = 0;
     }
     device->wanted_turns = wanted;
+    device->mostly_covered = device->lacking <= device->total / TURN_TOLERANCE;
     device->typical_ns =
         device->total ? UINT64_C(3) << (device->octaves / device->total & 63) >> 1 : 0;
     device->busy_until = device->total > span / BUSY ? gp_now() + STALE : 0;
@@ -176,6 +177,11 @@ void gp_coverage_kernel(uint32_t id, uint64_t identity, uint64_t blocks, uint64_
 bool gp_coverage_lacking(uint32_t device)
 {
     return gp_now() < devices[device].wanted_until;
+}
+
+bool gp_coverage_mostly_covered(uint32_t device)
+{
+    return devices[device].mostly_covered;
 }
 
 bool gp_coverage_is_busy(uint32_t device)

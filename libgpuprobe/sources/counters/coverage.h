@@ -19,6 +19,9 @@ void gp_coverage_burst(uint32_t device, enum gp_turn turn, uint64_t start, uint6
 /* Any thread. False once the device has run no kernel for a while. */
 bool gp_coverage_lacking(uint32_t device);
 
+/* Any thread: whether what still lacks samples is too little to hold up the other turns. */
+bool gp_coverage_mostly_covered(uint32_t device);
+
 /* Any thread: whether kernels have taken a fair part of the device's latest time. If so, whether
  * many of them have not had this turn, and how long a typical one takes. */
 bool gp_coverage_is_busy(uint32_t device);

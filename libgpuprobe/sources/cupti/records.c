@@ -11,6 +11,7 @@
 #include "sources/cupti/graphs.h"
 #include "sources/driver.h"
 #include "sources/host/threads.h"
+#include "sources/stalls/access_widths.h"
 #include "store/clock.h"
 #include "store/writer.h"
 
@@ -84,6 +85,7 @@ static void record_kernel(struct gp_frame *frame, const CUpti_ActivityKernel9 *f
         .max_clusters = from->clusterX ? from->maxActiveClusters : 0,
         .local_per_thread = from->localMemoryPerThread,
         .local_total = from->localMemoryTotal_v2,
+        .widest_access = gp_access_width_of(from->name),
     };
     /* CUPTI keeps one copy of each name, so its address tells kernels apart across frames. */
     uint64_t identity[] = {(uintptr_t)from->name, shape.block_x, shape.block_y, shape.block_z};

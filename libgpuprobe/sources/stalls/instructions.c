@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { SIZE = 16, LOOK_BACK = 512, BARRIER = 0x11d, NO_SCOREBOARD = 7 };
+enum { SIZE = 16, LOOK_BACK = 512, BARRIER = 0x11d, FAR_CALL = 0x143, NO_SCOREBOARD = 7 };
 
 struct fields {
     unsigned opcode, size;
@@ -54,6 +54,24 @@ struct gp_instruction gp_instruction_at(struct gp_span code, uint64_t offset)
     return (struct gp_instruction){GP_NO_ACCESS};
 }
 
+static bool goes_far(struct gp_instruction instruction)
+{
+    return instruction.access != GP_NO_ACCESS && instruction.access != GP_SHARED_ACCESS;
+}
+
+unsigned gp_instructions_widest_access(struct gp_span code)
+{
+    unsigned widest = 0;
+    for (uint64_t offset = 0; holds(code, offset); offset += SIZE) {
+        struct gp_instruction instruction = gp_instruction_at(code, offset);
+        if (goes_far(instruction) ? !instruction.width : decode(code, offset).opcode == FAR_CALL)
+            return 0;
+        if (goes_far(instruction) && instruction.width > widest)
+            widest = instruction.width;
+    }
+    return widest;
+}
+
 static bool holds_one_of(struct fields fields, unsigned scoreboards)
 {
     return (fields.written != NO_SCOREBOARD && scoreboards >> fields.written & 1) ||
@@ -73,9 +91,7 @@ uint64_t gp_instruction_waited_for(struct gp_span code, uint64_t offset, const c
     unsigned scoreboards = decode(code, offset).waits_for;
     for (uint64_t at = offset; scoreboards && at && offset - at < (uint64_t)LOOK_BACK * SIZE;) {
         struct fields fields = decode(code, at -= SIZE);
-        enum gp_access access = gp_instruction_at(code, at).access;
-        bool goes_far = access != GP_NO_ACCESS && access != GP_SHARED_ACCESS;
-        if (holds_one_of(fields, scoreboards) && goes_far == is_long)
+        if (holds_one_of(fields, scoreboards) && goes_far(gp_instruction_at(code, at)) == is_long)
             return at;
         scoreboards &= ~fields.waits_for; /* whatever set these earlier had finished by then */
     }

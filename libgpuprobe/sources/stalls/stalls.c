@@ -4,6 +4,7 @@
 #include "sources/counters/telemetry.h"
 #include "sources/cupti/attachment.h"
 #include "sources/driver.h"
+#include "sources/stalls/access_widths.h"
 #include "sources/stalls/cubins.h"
 #include "sources/stalls/gate.h"
 #include "sources/stalls/pc_records.h"
@@ -67,12 +68,16 @@ void gp_stalls_context(uint32_t id, CUcontext context, bool created)
 
 void gp_stalls_module(const CUpti_ModuleResourceData *module, bool loaded)
 {
-    if (!module || obstacle())
+    if (!module || !gp_settings.stalls || !gp_settings.counters || (loaded && !module->pCubin))
         return;
-    if (loaded && module->pCubin)
-        gp_cubins_loaded(module->moduleId,
-                         (struct gp_span){(const uint8_t *)module->pCubin, module->cubinSize});
-    else if (!loaded)
+    struct gp_span cubin = {(const uint8_t *)module->pCubin, module->cubinSize};
+    if (loaded)
+        gp_access_widths_read(cubin);
+    if (obstacle())
+        return;
+    if (loaded)
+        gp_cubins_loaded(module->moduleId, cubin);
+    else
         gp_cubins_unloaded(module->moduleId);
 }
 

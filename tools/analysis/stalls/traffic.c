@@ -54,8 +54,8 @@ static struct accesses accesses_by_samples(gp_pc_sums sums, const struct gp_job 
 }
 
 /* No counter gives the bytes that are used. So every thread of a request is taken to use bytes of
- * its own, and the widest that there are unless the kernel's code says otherwise. */
-static void measure_sectors(struct gp_kernel_traffic *traffic,
+ * its own. Without PC samples, every access is taken to be the widest that the kernel has. */
+static void measure_sectors(struct gp_kernel_traffic *traffic, const struct gp_kernel_type *type,
                             const struct gp_kernel_details *details, struct accesses accesses)
 {
     double sectors = rate_of(details, GP_DETAIL_sectors),
@@ -68,8 +68,8 @@ static void measure_sectors(struct gp_kernel_traffic *traffic,
         return;
     traffic->knows_widths = !isnan(accesses.width);
     traffic->sectors_per_request = fmin(sectors / requests, WARP);
-    double used = WARP * (traffic->knows_widths ? accesses.width : WIDEST_ACCESS) /
-                  traffic->sectors_per_request;
+    double widest = type->widest_access ? (double)type->widest_access : WIDEST_ACCESS,
+           used = WARP * fmin(accesses.width, widest) / traffic->sectors_per_request;
     if (traffic->knows_widths || used < SECTOR)
         traffic->bytes_per_sector = fmin(used, SECTOR);
 }
@@ -92,7 +92,7 @@ struct gp_kernel_traffic gp_traffic_of(const struct gp_kernel_row *row,
         .address_unit = part_of(rate_of(details, GP_DETAIL_address), 1000, 1) * kept,
         .load_store_pipe = part_of(rate_of(details, GP_DETAIL_load_store), 1000, 1) * kept,
         .waste_share = NAN};
-    measure_sectors(&traffic, details, accesses_by_samples(sums, job));
+    measure_sectors(&traffic, row->type, details, accesses_by_samples(sums, job));
     traffic.known = !isnan(traffic.sectors_per_ns) || !isnan(traffic.address_unit);
     return traffic;
 }
