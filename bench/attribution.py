@@ -42,13 +42,17 @@ def command_of(job: str) -> list[str]:
 
 
 def times_of_profiler(trace: Path) -> dict[str, float]:
-    """In ns. Each kernel, copy and fill names the innermost operator at its launch."""
+    """In ns. Each kernel, copy and fill names the innermost operator at its launch. A kernel that
+    starts early counts from the end of the one before it, as in gpuprobe's tables."""
     events = [each for each in json.loads(trace.read_text())["traceEvents"] if "args" in each]
     names = {e["args"].get("External id"): e["name"] for e in events if e.get("cat") == "cpu_op"}
     times: dict[str, float] = collections.defaultdict(float)
-    for event in events:
-        if event.get("cat") in GPU_WORK:
-            times[names.get(event["args"].get("External id"), "")] += event["dur"] * 1e3
+    ends: dict[int, float] = {}
+    for event in sorted((e for e in events if e.get("cat") in GPU_WORK), key=lambda e: e["ts"]):
+        stream, end = event["args"]["stream"], event["ts"] + event["dur"]
+        own_us = min(event["dur"], max(0, end - ends.get(stream, 0)))
+        times[names.get(event["args"].get("External id"), "")] += own_us * 1e3
+        ends[stream] = max(end, ends.get(stream, 0))
     return times
 
 
@@ -83,7 +87,7 @@ def compare(job: str, folder: Path) -> tuple[list[str], bool]:
         for each in programs.report_of(trace, "--phase", phase["name"])["operators"]:
             ours[each["name"]] += each["gpu_ns"]
             with_line += each["gpu_ns"] if each["site"] else 0
-    gpu_ns = sum(each["total_ns"] for each in whole["kernels"] + whole["copies"])
+    gpu_ns = sum(each["total_ns"] for each in whole["kernel_groups"] + whole["copies"])
     row, attributed = [job, f"{with_line / gpu_ns:.1%}"], with_line >= LEAST_ATTRIBUTED * gpu_ns
     if job in UNPROFILED:
         return [*row, "", "", ""], attributed

@@ -69,18 +69,18 @@ def launchers(fixed: bool) -> list[Callable[[], object]]:
     names = [f"{name}<{str(fixed).lower()}>" for name in ("cupy_transpose", "cupy_row_sums")]
     module = cupy.RawModule(code=CUPY_SOURCE, options=("-lineinfo",), name_expressions=names)
     transpose, row_sums = map(module.get_function, names)
-    data, out = torch.zeros(8 * COUNT, device="cuda"), torch.zeros(COUNT, device="cuda")
+    # The twins are so fast that they need more blocks, for counter samples to fall inside them.
+    more = 4 if fixed else 1
+    data, out = torch.zeros(8 * COUNT, device="cuda"), torch.zeros(more * COUNT, device="cuda")
     pointers = (data.data_ptr(), out.data_ptr())
-    grid = (COUNT // 1024,)
+    grid = (more * COUNT // 1024,)
     return [
-        lambda: transpose((SIDE // 32, SIDE // 32), (32, 8), pointers),
-        lambda: row_sums((2 * COUNT // 128 // BLOCK,), (BLOCK,), pointers),
+        lambda: transpose((SIDE // 32, SIDE // 32, more), (32, 8), pointers),
+        lambda: row_sums((more * 2 * COUNT // 128 // BLOCK,), (BLOCK,), pointers),
         (lambda: triton_strided_fixed[grid](data, out, 1024))
         if fixed
         else (lambda: triton_strided[grid](data, out, 8, 1024)),
-        (lambda: triton_atomics_fixed[(8 * COUNT // 1024,)](data, out, 1024))
-        if fixed
-        else (lambda: triton_atomics[grid](data, out, 1024)),
+        lambda: (triton_atomics_fixed if fixed else triton_atomics)[grid](data, out, 1024),
     ]
 
 

@@ -19,10 +19,12 @@ COMMANDS = {
     "faults.py": [sys.executable, str(SOURCES[1])],
 }
 NCU = (
-    "ncu --clock-control none --cache-control none --section WarpStateStats --csv --page raw "
+    "ncu --clock-control none --cache-control none --section WarpStateStats "
+    "--section SourceCounters --csv --page raw "
     "--print-kernel-base mangled --print-units base --kernel-name-base mangled"
 )
 STALLED = re.compile(r"smsp__average_warps_issue_stalled_(\w+)_per_issue_active\.ratio")
+SAMPLED = re.compile(r"smsp__pcsamp_warps_issue_stalled_(\w+?)(?<!_not_issued)")
 LONGEST_WAIT_MS = 10
 
 
@@ -61,12 +63,12 @@ def collect(folder: Path) -> None:
             subprocess.run([*NCU.split(), *filters, *command, "--seconds", "0"], check=True)
 
 
-def top_reasons(log: Path) -> dict[str, str]:
-    """Nsight Compute's, by mangled name."""
+def top_reasons(log: Path, metric: re.Pattern[str]) -> dict[str, str]:
+    """Nsight Compute's, by mangled name. It has them from counters and from PC samples."""
     tops = {}
     for row in verdicts.rows_of(log):
-        stalls = {m[1]: verdicts.number(row[m[0]]) for m in map(STALLED.fullmatch, row) if m}
-        tops[row["Kernel Name"]] = max(stalls, key=stalls.__getitem__)
+        stalls = {m[1]: verdicts.number(row[m[0]]) for m in map(metric.fullmatch, row) if m}
+        tops[row["Kernel Name"]] = max(stalls, key=stalls.__getitem__, default="none")
     return tops
 
 
@@ -75,12 +77,11 @@ def waste_of(kernel: Any) -> str:
 
 
 def judge_faults(folder: Path) -> bool:
-    rows = [
-        ["Fault", "Top stall", "Nsight Compute's", "Planted line's rank", "Waste", "Its twin's"]
-    ]
+    rows = [["Fault", "Top stall", "Nsight Compute's: counted", "sampled"]]
+    rows[0] += ["Planted line's rank", "Waste", "Its twin's"]
     planted, same, placed, clear = planted_lines(), 0, 0, 0
     for name in COMMANDS:
-        theirs = top_reasons(folder / f"{name}.csv")
+        theirs = [top_reasons(folder / f"{name}.csv", metric) for metric in (STALLED, SAMPLED)]
         kernels = programs.report_of(folder / f"{name}.zst")["kernels"]
         twins = {fault_of(k["short_name"]): k for k in kernels if is_twin(k["short_name"])}
         for kernel in kernels:
@@ -90,9 +91,10 @@ def judge_faults(folder: Path) -> bool:
             ours = kernel["stalls"][0]["reason"] if kernel["stalls"] else "none"
             lines = [line["line"] for line in kernel["lines"]]
             rank = lines.index(planted[fault]) + 1 if planted[fault] in lines else 0
-            reference, twin = theirs[kernel["mangled_name"]], waste_of(twins[fault])
-            rows.append([fault, ours, reference, str(rank or "-"), waste_of(kernel), twin])
-            same += ours == reference
+            counted, sampled = (tops[kernel["mangled_name"]] for tops in theirs)
+            twin = waste_of(twins[fault])
+            rows.append([fault, ours, counted, sampled, str(rank or "-"), waste_of(kernel), twin])
+            same += ours == counted
             placed += rank in (1, 2)
             clear += not twin
     programs.print_table(rows)

@@ -84,8 +84,9 @@ static void join_shares(struct gp_analysis *analysis, gp_source_times times)
         }
     }
     struct gp_attribution *shares = &analysis->trust->attribution;
-    /* The names of torch.compile's kernels give operators even where none were recorded. */
-    bool of_operators = operator_ns && (shapes_ns || 2 * operator_ns >= line_ns);
+    /* The names of torch.compile's kernels give operators even where none were recorded. A job that
+     * launches its own kernels has few, though all were recorded. */
+    bool of_operators = operator_ns && (shapes_ns ? 10 : 2) * operator_ns >= line_ns;
     *shares = (struct gp_attribution){gp_ratio(operator_ns, all), gp_ratio(shapes_ns, all),
                                       gp_ratio(module_ns, all), gp_ratio(line_ns, all),
                                       .of_operators = of_operators};

@@ -269,11 +269,14 @@ static bool says_more(const struct gp_tracker *tracker, const struct gp_launch *
     return own->call || is_inspected(tracker, launch);
 }
 
-/* Another launch of a kernel may tell its line, but not its layer. */
+/* Another launch of a kernel may tell its line, but not its layer or its inputs. */
 static const struct gp_node *guess_for(struct gp_tracker *tracker, struct kernel *kernel)
 {
-    if (!kernel->guess && kernel->latest)
-        kernel->guess = gp_label_in_any_layer(tracker, kernel->latest);
+    if (!kernel->guess && kernel->latest) {
+        struct gp_label_parts parts = gp_label_parts_of(kernel->latest);
+        parts.use = (struct gp_operator_use){0};
+        kernel->guess = gp_label_in_any_layer(tracker, gp_label_node(tracker, parts));
+    }
     return kernel->guess;
 }
 
@@ -297,7 +300,8 @@ struct gp_source gp_source_of(struct gp_tracker *tracker, enum gp_kind kind,
     if (own && (!source.node || (!node && says_more(tracker, launch, source.node))))
         source = own_source(sources, own);
     /* A backward pass runs on a thread of its own, and has kernels in common with the forward. */
-    if (kernel && own && !own->call && !node && own->node != tracker->root) {
+    if (kernel && own && own->node->use.pass != GP_BACKWARD_PASS && !node &&
+        own->node != tracker->root) {
         kernel->guess = kernel->latest == own->node ? kernel->guess : NULL;
         kernel->latest = own->node;
         kernel->tid = launch->call.thread->tid;

@@ -7,7 +7,7 @@ enum { LARGEST_VALUE_BYTES = 64 };
 
 struct gp_usual_operator {
     struct key {
-        uint64_t kind, name, tid; /* `kind` is 0 for work that tells nothing of its operator */
+        uint64_t kind, name, tid, line; /* `kind` is 0 for work that tells nothing of its operator */
     } key;
     uint32_t name; /* 0 if there were several */
     uint16_t pass;
@@ -30,6 +30,13 @@ static struct key key_of(const struct gp_catalog *catalog, enum gp_kind kind,
                : (struct key){0};
 }
 
+/* Of the innermost line of Python, whatever called it. */
+static struct key key_of_line(const struct gp_catalog *catalog, uint64_t python, uint64_t tid)
+{
+    const struct gp_site *frame = gp_catalog_get(catalog, GP_KIND_site, python);
+    return python ? (struct key){GP_KIND_site, frame->file, tid, frame->line} : (struct key){0};
+}
+
 static struct gp_usual_operator *find(const struct gp_usual_operators *usual, struct key key)
 {
     struct gp_usual_operator *found;
@@ -37,16 +44,12 @@ static struct gp_usual_operator *find(const struct gp_usual_operators *usual, st
     return found;
 }
 
-void gp_usual_operators_learn(const struct gp_tracker *tracker, struct gp_usual_operators *usual,
-                              enum gp_kind kind, const struct gp_operation *record, uint64_t tid,
-                              const struct gp_launch_label *label)
+static void learn(struct gp_usual_operators *usual, struct key key,
+                  const struct gp_launch_label *label)
 {
-    struct key key = key_of(tracker->job->catalog, kind, record, tid);
     struct gp_operator_use use = label->node->use;
-    if (!key.kind || !use.name)
-        return;
     struct gp_usual_operator *known = find(usual, key);
-    if (!known && HASH_COUNT(usual->table) < GP_MAX_INSPECTED) {
+    if (!known && key.kind && HASH_COUNT(usual->table) < GP_MAX_INSPECTED) {
         known = GP_NEW(struct gp_usual_operator);
         *known = (struct gp_usual_operator){key, use.name, use.pass};
         HASH_ADD(hh, usual->table, key, sizeof key, known);
@@ -56,6 +59,19 @@ void gp_usual_operators_learn(const struct gp_tracker *tracker, struct gp_usual_
         known->pass = known->pass == use.pass ? use.pass : GP_OTHER_PASS;
         known->begins_call |= label->call != usual->latest_call;
     }
+}
+
+void gp_usual_operators_learn(const struct gp_tracker *tracker, struct gp_usual_operators *usual,
+                              enum gp_kind kind, const struct gp_operation *record, uint64_t tid,
+                              const struct gp_launch_label *label)
+{
+    const struct gp_catalog *catalog = tracker->job->catalog;
+    struct key key = key_of(catalog, kind, record, tid);
+    if (!key.kind || !label->node->use.name)
+        return;
+    learn(usual, key, label);
+    if (kind == GP_KIND_kernel && label->node->use.pass != GP_BACKWARD_PASS)
+        learn(usual, key_of_line(catalog, label->node->python, tid), label);
     usual->latest_call = label->call;
 }
 
@@ -81,6 +97,11 @@ struct gp_source gp_with_usual_operator(struct gp_tracker *tracker,
     struct key key = key_of(tracker->job->catalog, kind, record, tid);
     const struct gp_usual_operator *known = find(usual, key);
     struct gp_label_parts parts = gp_label_parts_of(source.node);
+    if (kind == GP_KIND_kernel && !(known && known->name)) {
+        const struct gp_usual_operator *of_line =
+            find(usual, key_of_line(tracker->job->catalog, parts.python, tid));
+        known = of_line ? of_line : known;
+    }
     parts.use.name = known ? known->name : random_fill_of(tracker->job->catalog, key.name);
     if (!parts.use.name)
         return source;

@@ -1,6 +1,7 @@
 /* The operator of work that repeats no inspected step, such as a short evaluation or a checkpoint.
  * A kernel gets the one that all its inspected launches on the same thread had. So does a copy
- * between the host and a GPU. */
+ * between the host and a GPU. Failing that, a kernel gets the one that its line of Python always
+ * called. */
 #ifndef GP_MODEL_USUAL_OPERATORS_H
 #define GP_MODEL_USUAL_OPERATORS_H
 
