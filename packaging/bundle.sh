@@ -6,7 +6,7 @@ set -euo pipefail
 folder=${1:?usage: bundle.sh FOLDER [PORTABLE]}
 portable=${2:-}
 bundle=$folder/gpuprobe
-private=$bundle/lib/gpuprobe
+private=$bundle/libexec/gpuprobe
 
 mkdir -p "$private"
 strip --strip-debug "$bundle/bin/gpuprobe" "$bundle/lib/libgpuprobe.so"
@@ -38,7 +38,7 @@ for library in "$libunwind" "${needed[@]}"; do
     patchelf --set-rpath "\$ORIGIN" "$private/$(basename "$library")"
 done
 patchelf --remove-rpath "$bundle/lib/libgpuprobe.so"
-patchelf --force-rpath --set-rpath "\$ORIGIN/../lib/gpuprobe" "$bundle/bin/gpuprobe"
+patchelf --force-rpath --set-rpath "\$ORIGIN/../libexec/gpuprobe" "$bundle/bin/gpuprobe"
 
 glibc=$(objdump -p "$bundle/bin/gpuprobe" "$bundle/lib/libgpuprobe.so" "$private"/* |
     grep -o 'GLIBC_2\.[0-9]*' | sort -V | tail -n 1)

@@ -1,6 +1,6 @@
 """Packs the bundle of `make dist` as a wheel. pip calls this to install from source.
 
-The Python package goes to site-packages, and the rest to the environment's bin/, lib/ and share/.
+The Python package goes to site-packages, and the rest to the environment's own folders.
 The wheel requires no other package, since the command line needs none.
 """
 
@@ -40,6 +40,8 @@ def pack(bundle: Path, folder: Path) -> str:
                 wheel.write(str(path), str(place.relative_to(PACKAGES)))
             else:
                 wheel.write(str(path), f"{name}.data/data/{place}")
+        # `pip install --target` leaves out lib/.
+        wheel.write(str(bundle / "lib/libgpuprobe.so"), f"{name}.data/data/libexec/libgpuprobe.so")
         wheel.writestr(
             f"{name}.dist-info/entry_points.txt",
             f"[console_scripts]\n{SCRIPT.name} = gpuprobe._commands:main\n",

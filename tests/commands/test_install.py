@@ -91,7 +91,7 @@ def notices_in(folder):
 def test_the_bundle_and_the_wheel_carry_every_librarys_notice(shell, bundle):
     folder = bundle / "share/gpuprobe/licenses"
     notices = notices_in(folder)
-    shared = {path.name for path in (bundle / "lib/gpuprobe").iterdir()}
+    shared = {path.name for path in (bundle / "libexec/gpuprobe").iterdir()}
     assert set(notices) == shared | {"libzstd.a", "libiberty.a", "uthash.h", "utlist.h"}
     assert all(re.search("copyright|permission", text, re.I) for text in notices.values())
     assert "Hanson" in notices["uthash.h"] and "Hilaiel" in notices["libyajl.so.2"]
@@ -191,3 +191,10 @@ def test_the_wheel_puts_gpuprobe_on_the_path_and_finds_the_environments_cupti(sh
     assert f"{packages}/nvidia/cu13/lib/libcupti.so.13" in done.out
     shell.run(*pip, "uninstall", "-y", "gpuprobe")
     assert not list(venv.rglob("*gpuprobe*.so")) and not (venv / "bin/gpuprobe").exists()
+
+
+def test_the_wheel_works_from_the_folder_of_pips_target(shell):
+    (wheel,) = (BUILD / "dist").glob("*.whl")
+    site = shell.folder / "site"
+    shell.run(sys.executable, "-m", "pip", "-q", "install", "--no-index", "--target", site, wheel)
+    record_and_report(shell, site)

@@ -35,7 +35,9 @@ char *gp_installed_path(const char *path)
 char *gp_recorder_path(void)
 {
     char *expected = gp_installed_path("../lib/libgpuprobe.so");
-    char *path = realpath(expected, NULL);
+    char *spare = gp_installed_path("../libexec/libgpuprobe.so"); /* the wheel's */
+    char *path = realpath(access(spare, F_OK) || !access(expected, F_OK) ? expected : spare, NULL);
+    free(spare);
     if (!path)
         gp_error("%s: %s. The recorder must stay in lib/, beside this program's bin/.", expected,
                  strerror(errno));

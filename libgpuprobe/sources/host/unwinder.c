@@ -26,7 +26,7 @@ static void *open_libunwind(void)
     char bundled[PATH_MAX];
     void *library = NULL;
     if (dladdr((void *)open_libunwind, &self)) {
-        snprintf(bundled, sizeof bundled, "%.*sgpuprobe/libunwind.so.8",
+        snprintf(bundled, sizeof bundled, "%.*s../libexec/gpuprobe/libunwind.so.8",
                  (int)(basename(self.dli_fname) - self.dli_fname), self.dli_fname);
         library = dlopen(bundled, GP_OPEN_FLAGS);
     }
