@@ -48,11 +48,13 @@ install_from_pypi() {
         pip_install --no-deps --prefix .deps/wheels --ignore-installed "${wheels[@]}"
         ln -sfn "$(cd .deps && echo wheels/lib/python3*/site-packages)" .deps/cuda
     fi
-    if [[ $mode == --dev ]] && ! cmp -s tests/requirements.txt .deps/requirements.txt; then
+    if [[ $mode == --dev ]] && ! { cmp -s tests/requirements.txt .deps/requirements.txt && [[ -d .deps/cupti12 ]]; }; then
         echo "setup: installing the tests' Python packages into .deps/venv"
         # It installs them in under half the time of the pip that comes with Python 3.11.
         pip_install pip==26.3.1
         pip_install --no-deps --no-compile -r tests/requirements.txt
+        # Out of the environment, where the recorder would find it. A test needs its list of counters.
+        pip_install --no-deps --upgrade --target .deps/cupti12 nvidia-cuda-cupti-cu12==12.8.90
         # Only what every one of pytest's workers loads is worth compiling.
         env -u PYTHONDONTWRITEBYTECODE .deps/venv/bin/python -c \
             'import pytest, xdist.plugin, xdist.dsession, playwright.sync_api, pyarrow.dataset, pyarrow.parquet, pandas'

@@ -40,6 +40,11 @@ def test_unit(shell, unit, build):
     assert "PASSED" in done.err
 
 
+def test_the_metric_sets_fit_cupti_12_8(shell):
+    cupti = ROOT / ".deps/cupti12/nvidia/cuda_cupti/lib/libcupti.so.12"
+    assert "PASSED" in shell.run(BUILDS["plain"] / "tests/test_metric_sets", cupti).err
+
+
 @pytest.mark.parametrize("build", BUILDS)
 @pytest.mark.parametrize(
     "scenario",

@@ -9,8 +9,6 @@ import programs
 import pytest
 from programs import report_of
 
-pytestmark = pytest.mark.shares_gpu
-
 
 def run(folder, mode, *flags):
     job = [sys.executable, Path(__file__).with_name("slow_step_job.py"), mode]
@@ -27,7 +25,7 @@ def run(folder, mode, *flags):
 
 
 def test_a_late_batch_is_kept_from_a_ring_that_wraps_ten_times(tmp_path):
-    """Others that share the GPU make many steps ten times as slow, and a few more than that."""
+    """It needs the GPU to itself: beside other processes, every step is slow."""
     (written,) = run(
         tmp_path, "stall", "--ring-size=1M", "--keep-slow=100x", "--keep-slow-count=all"
     )
@@ -39,6 +37,7 @@ def test_a_late_batch_is_kept_from_a_ring_that_wraps_ten_times(tmp_path):
     assert "slow_step_job.py" in step["summary"]
 
 
+@pytest.mark.shares_gpu
 def test_capture_has_its_three_steps_as_soon_as_it_ends(tmp_path):
     capturing, seen = run(tmp_path, "capture", "--capture=paused")
     kernels = report_of(tmp_path / "trace.zst")["kernels"]

@@ -10,6 +10,7 @@ from stalls import COMMANDS, fault_of, is_twin, planted_lines
 
 WASTES = {"uncoalesced": "uncoalesced", "strided": "strided", "conflicts": "bank-conflicts"}
 WASTES |= {"spills": "spills", "divergence": "idle-threads"}
+CUPTI_12_9 = 27  # earlier ones have no counters of bank conflicts or local memory
 
 
 def record(trace, *flags, stalls):
@@ -25,12 +26,14 @@ def record(trace, *flags, stalls):
 def test_planted_faults_are_found_and_twins_are_clear(tmp_path, stalls, seconds):
     kernels = record(tmp_path / "trace.zst", "--both", "--seconds", seconds, stalls=stalls)
     assert len(kernels) == 16
+    is_old = int(report_of(tmp_path / "trace.zst")["processes"][0]["meta"]["cupti"]) < CUPTI_12_9
+    wastes = WASTES | ({"conflicts": None, "spills": None} if is_old else {})
     for kernel in kernels:
         name, waste = kernel["short_name"], (kernel["traffic"] or {}).get("waste")
         if is_twin(name):
             assert not waste, name
         else:
-            assert waste == WASTES.get(fault_of(name)), name
+            assert waste == wastes.get(fault_of(name)), name
             lines = [row["line"] for row in kernel["lines"][:2]]
             assert (planted_lines()[fault_of(name)] in lines) == (stalls == "on"), name
 

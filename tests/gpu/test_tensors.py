@@ -13,7 +13,7 @@ from programs import command_of, recording_to, records_of, report_of
 pytestmark = pytest.mark.shares_gpu
 
 JOB = [sys.executable, str(Path(__file__).with_name("tensor_job.py"))]
-LEAKING = command_of("keeps_outputs.py", "--seconds", 2)
+LEAKING = command_of("keeps_outputs.py", "--seconds", 4)
 
 
 def record(trace: Path, command: list[str], allocator: str = "", operators: str = "on") -> str:

@@ -58,11 +58,33 @@ static void only_hopper_counts_as_checked(void **state)
     assert_false(gp_metric_set_checked(gp_metric_set_for("GX999", false), "GX999"));
 }
 
-int main(void)
+static void cupti_12_8_has_a_set_for_the_common_chips(void **state)
 {
-    gp_settings.cupti = "";
+    static const char *const common[] = {"GA100", "AD102", "GB100", "GB202", "GH100"};
+    assert_int_equal(gp_cupti.version, GP_CUPTI_12_8);
+    for (size_t i = 0; i < sizeof common / sizeof *common; i++)
+        fits(common[i], false);
+    uint64_t fields = 0;
+    for (unsigned pass = 0; pass < 2; pass++) {
+        struct gp_pm pm = {.chip = "GH100"};
+        assert_int_equal(gp_pm_prepare_set(&pm, gp_detail_set_for(pm.chip, pass)), CUPTI_SUCCESS);
+        fields |= gp_pm_fields(&pm);
+        free(pm.config);
+    }
+    assert_int_equal(~fields & ((1 << GP_DETAIL_COUNT) - 1),
+                     1 << GP_DETAIL_local_sectors | 1 << GP_DETAIL_conflicts);
+}
+
+/* An argument is the path of CUPTI 12.8. */
+int main(int argc, char **argv)
+{
+    gp_settings.cupti = argc > 1 ? argv[1] : "";
     if (!gp_cupti_load())
         return 1;
+    gp_cupti_load_counter_libraries();
+    if (argc > 1) {
+        RUN(TEST(cupti_12_8_has_a_set_for_the_common_chips));
+    }
     RUN(TEST(every_chip_fits_one_pass), TEST(the_later_passes_fit_every_chip_too),
         TEST(the_generic_set_fits_hopper_and_the_a100), TEST(only_hopper_counts_as_checked));
 }

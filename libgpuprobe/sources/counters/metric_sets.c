@@ -179,6 +179,24 @@ const struct gp_metric_set *gp_detail_set_for(const char *chip, unsigned pass)
     return set;
 }
 
+const char *gp_metric_in_old_cupti(const char *chip, const char *name)
+{
+    static const struct {
+        const char *chips, *name, *substitute;
+    } missing[] = {
+        {"G[HB]100", "l1tex__t_sectors.sum", "SM_B.TriageCompute.l1tex__t_sectors.sum"},
+        {"G[HB]100", "l1tex__t_sectors_lookup_hit.sum",
+         "SM_B.TriageCompute.l1tex__t_sectors_lookup_hit.sum"},
+        {"*", "lts__t_sectors.*"},
+        {"*", "l1tex__t_sectors*"},
+        {"*", "l1tex__data_bank_conflicts*"},
+    };
+    for (size_t i = 0; i < sizeof missing / sizeof *missing; i++)
+        if (!fnmatch(missing[i].chips, chip, 0) && !fnmatch(missing[i].name, name, 0))
+            return missing[i].substitute;
+    return name;
+}
+
 bool gp_metric_set_checked(const struct gp_metric_set *set, const char *chip)
 {
     return !fnmatch(set->checked, chip, FNM_EXTMATCH);

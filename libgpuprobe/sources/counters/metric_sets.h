@@ -24,6 +24,10 @@ const struct gp_metric_set *gp_metric_set_for(const char *chip, bool generic);
 /* The two sets of enum gp_detail, which are sampled in later passes. `pass` is 0 or 1. */
 const struct gp_metric_set *gp_detail_set_for(const char *chip, unsigned pass);
 
+/* What stands for a set's metric in a CUPTI before 12.9, which offers fewer. NULL if nothing does.
+ */
+const char *gp_metric_in_old_cupti(const char *chip, const char *name);
+
 bool gp_metric_set_checked(const struct gp_metric_set *set, const char *chip);
 
 #endif

@@ -112,8 +112,14 @@ CUptiResult gp_pm_prepare(struct gp_pm *pm, bool generic)
 CUptiResult gp_pm_prepare_set(struct gp_pm *pm, const struct gp_metric_set *set)
 {
     pm->set = set;
-    for (pm->name_count = 0; pm->set->metrics[pm->name_count].name; pm->name_count++)
-        pm->names[pm->name_count] = pm->set->metrics[pm->name_count].name;
+    pm->name_count = 0;
+    for (size_t i = 0; set->metrics[i].name; i++) {
+        const char *name = set->metrics[i].name;
+        name = gp_cupti.version < GP_CUPTI_12_9 ? gp_metric_in_old_cupti(pm->chip, name) : name;
+        pm->names[pm->name_count] = name;
+        pm->fields[pm->name_count] = set->metrics[i].field;
+        pm->name_count += name != NULL;
+    }
     CUptiResult failure = open_host(pm, NULL);
     if (failure && !open_host_of_new_chip(pm))
         return failure;
@@ -140,7 +146,7 @@ uint64_t gp_pm_fields(const struct gp_pm *pm)
 {
     uint64_t fields = 0;
     for (size_t i = 0; i < pm->name_count; i++)
-        fields |= 1u << pm->set->metrics[i].field;
+        fields |= 1u << pm->fields[i];
     return fields;
 }
 
@@ -269,7 +275,7 @@ static CUptiResult evaluate(struct gp_pm *pm, size_t size, gp_pm_keeper *keep)
         TRY(cuptiProfilerHostEvaluateToGpuValues, &values);
         bool sound = true;
         for (size_t i = 0; i < pm->name_count; i++)
-            sound &= add_value(&sample, pm->set->metrics[i].field, pm->names[i], numbers[i]);
+            sound &= add_value(&sample, pm->fields[i], pm->names[i], numbers[i]);
         pm->kept += sound;
         if (sound)
             keep(pm, &sample);

@@ -14,6 +14,7 @@ struct gp_pm {
     const char *unsupported; /* what rules sampling out on this device, if CUPTI says */
     const struct gp_metric_set *set;
     const char *names[GP_SET_MAX_METRICS];
+    unsigned fields[GP_SET_MAX_METRICS]; /* beside `names`: those of the set that CUPTI offers */
     size_t name_count;
     CUpti_Profiler_Host_Object *host;
     uint8_t *config, *availability;

@@ -153,7 +153,11 @@ void gp_turn_take(const struct gp_pm *main, enum gp_turn which, struct gp_turn_h
     /* Another process had the hardware, or this thread was held up in mid-burst. */
     turn->failed =
         result && result != CUPTI_ERROR_HARDWARE_BUSY && result != CUPTI_ERROR_OUT_OF_MEMORY;
-    if (turn->failed)
+    if (turn->failed && !turn->pm.name_count)
+        gp_post_notice("details", false,
+                       "wasted memory traffic was not measured: on %s that needs CUPTI 12.9.",
+                       main->chip);
+    else if (turn->failed)
         gp_post_notice("details", false,
                        "wasted memory traffic was not measured: %s failed with %s on %s.",
                        turn->pm.step, gp_cupti_error(result), main->chip);

@@ -20,6 +20,7 @@ enum {
     GP_CUPTI_12_4 = 22,
     GP_CUPTI_12_6 = 24,
     GP_CUPTI_12_8 = 26,
+    GP_CUPTI_12_9 = 27,
     GP_CUPTI_13_0 = 130000,
     GP_CUPTI_13_4 = 130400,
     GP_CUPTI_14_0 = 140000,

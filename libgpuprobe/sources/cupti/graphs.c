@@ -75,9 +75,12 @@ static struct slot *slot_of(uint64_t graph)
     for (int i = 1; i < PROBES && slot->generation == now && slot->graph != graph; i++)
         slot = &slots[++at % SLOTS];
     if (slot->generation != now || slot->graph != graph) {
+        /* Another thread may make a graph between a sample and its second replay. Without that
+         * replay, later ones would overwrite the sample's times. */
+        slot->needs_second = slot->needs_second && slot->graph == graph;
         slot->graph = graph;
         slot->until_sample = 0;
-        slot->was_sampled = slot->needs_second = false;
+        slot->was_sampled = false;
         slot->generation = now;
     }
     return slot;

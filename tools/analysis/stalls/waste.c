@@ -15,6 +15,8 @@
 /* The L1's counters also take in what the tensor cores read, which no access pattern changes. */
 #define USES_TENSOR_CORES 0.1
 
+enum { SECTORS_IN_A_LINE = 4 };
+
 /* What a fix would leave. */
 struct fix {
     enum gp_waste waste;
@@ -47,9 +49,11 @@ static struct fix coalescing(const struct gp_job *job, const struct gp_kernel_ro
                     gp_gpu_peaks(gp_text(job, gpu->name), gpu).bytes;
     bool fills_dram = of[GP_METRIC_dram] >= fmax(of[GP_METRIC_l1], BUSY) &&
                       needed < (1 - WASTEFUL) * of[GP_METRIC_dram];
-    /* A sector that the L1 or the L2 still holds when its other bytes are wanted costs no more. */
+    /* A sector that the L1 or the L2 still holds when its other bytes are wanted costs no more. The
+     * L2 still gains, since one request then takes a whole line. */
     of[GP_METRIC_dram] = fmin(of[GP_METRIC_dram], needed);
-    of[GP_METRIC_l2] *= fmin(used / (1 - traffic->l1_hit_rate), 1);
+    of[GP_METRIC_l2] *=
+        fmin(used / (1 - traffic->l1_hit_rate), fmax(used, 1.0 / SECTORS_IN_A_LINE));
     of[GP_METRIC_l1] *= used;
     return (struct fix){fills_dram ? GP_STRIDED : GP_UNCOALESCED, 1 - used, now};
 }
