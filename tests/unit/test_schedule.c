@@ -158,6 +158,63 @@ static void inference_gets_whole_calls_of_its_model(void **state)
     assert_in_range(length_of(0), 3 * 801, 4 * 801);
 }
 
+static void a_model_is_called_again_if_its_thread_has_left_it(void **state)
+{
+    begin_job();
+    job.next.has_operators = true;
+    for (int step = 0; step < 100; step++) {
+        job.next.left_model = true;
+        launch(FORWARD + 50, 20 * GP_US);
+        job.next.left_model = false;
+        pass(FORWARD, 8, 20 * GP_US);
+    }
+    assert_int_equal(job.count, 1);
+    assert_in_range(length_of(0), 3 * 81, 4 * 81);
+}
+
+/* It times each kernel that it has built, and clears the cache before each launch. */
+static void tune(uint64_t first_kernel, uint64_t clearing)
+{
+    for (uint64_t kernel = first_kernel; kernel < first_kernel + 10; kernel++) {
+        job.now += 300 * GP_MS;
+        for (int i = 0; i < 300; i++) {
+            launch(clearing, 20 * GP_US);
+            launch(kernel, 20 * GP_US);
+        }
+    }
+}
+
+static void a_compilers_tuning_does_not_stand_for_the_steps_of_training(void **state)
+{
+    begin_job();
+    job.next.has_operators = true;
+    tune(OTHER, OTHER + 50);
+    tune(BACKWARD, BACKWARD + 50);
+    job.next.after_optimizer = true;
+    uint64_t tuned = job.launches, step = train(20, 8, 100 * GP_US);
+    assert_false(job.schedule.open);
+    assert_true(job.windows[job.count - 1].from <= tuned + step + 1);
+    assert_true(job.windows[job.count - 1].to > tuned + step);
+    assert_true(job.windows[job.count - 1].to <= tuned + 3 * step + 1);
+}
+
+/* Most of its pairs are in layers, and so come back at uneven distances. */
+static void new_work_after_much_tuning_is_soon_inspected(void **state)
+{
+    begin_job();
+    for (uint64_t round = 0; round < 4; round++)
+        tune(OTHER + 100 * round, OTHER + 50);
+    uint64_t tuned = job.launches, began = job.now;
+    for (int step = 0; step < 300; step++) {
+        launch(ONCE, 200 * GP_US);
+        pass(FORWARD, 2, 200 * GP_US);
+        launch(ONCE + 1, 200 * GP_US);
+        pass(FORWARD, 3, 200 * GP_US);
+    }
+    assert_true(job.windows[job.count - 1].from > tuned);
+    assert_true(job.windows[job.count - 1].time < began + 2 * GP_SECOND);
+}
+
 static void a_loop_of_one_long_kernel_keeps_most_of_its_steps(void **state)
 {
     begin_job();
@@ -204,6 +261,9 @@ int main(void)
     RUN(TEST(training_with_operators_is_inspected_as_it_warms_up),
         TEST(inference_gets_whole_calls_of_its_model), TEST(replays_are_hardly_inspected),
         TEST(a_loop_of_one_long_kernel_keeps_most_of_its_steps),
+        TEST(a_model_is_called_again_if_its_thread_has_left_it),
+        TEST(a_compilers_tuning_does_not_stand_for_the_steps_of_training),
+        TEST(new_work_after_much_tuning_is_soon_inspected),
         TEST(varying_shapes_leave_most_steps_alone), TEST(a_steady_job_is_inspected_once_a_minute),
         TEST(a_job_with_slow_steps_gets_two_whole_ones),
         TEST(a_new_phase_is_inspected_and_an_old_one_is_not),

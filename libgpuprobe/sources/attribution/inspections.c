@@ -102,7 +102,9 @@ void gp_inspections_launch(uint64_t kernel, bool is_replay)
     if (!captures || !is_open) {
         struct gp_scheduled_launch launch = {kernel, kernel_before, now, is_replay};
         launch.is_backward = gp_pytorch_runs_backward();
-        launch.in_model = gp_model_modules_take_sighting();
+        struct gp_model_sighting sighting = gp_model_modules_take_sighting();
+        launch.in_model = sighting.is_inside;
+        launch.left_model = sighting.was_outside;
         launch.has_operators = gp_pytorch_has_operators();
         launch.after_optimizer = is_open && gp_operators_take_optimizer_step();
         bool wanted = gp_schedule_launch(&schedule, launch);

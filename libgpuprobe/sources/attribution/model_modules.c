@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 static atomic_bool naming_is_pending;
-static _Thread_local bool sighted;
+static _Thread_local struct gp_model_sighting sighting;
 
 static size_t find_modules(const void *objects[static GP_MODEL_DEPTH])
 {
@@ -54,7 +54,8 @@ size_t gp_model_modules(struct gp_python_frame *modules)
 {
     const void *objects[GP_MODEL_DEPTH];
     size_t count = find_modules(objects);
-    sighted = count;
+    sighting.is_inside = count;
+    sighting.was_outside |= !count;
     for (size_t i = 0; i < count; i++) {
         const char *type = *(const char *const *)((const char *)objects[i] + GP_PYTHON_TYPE);
         const char *name = *(const char *const *)(type + GP_PYTHON_TYPE_NAME);
@@ -70,9 +71,9 @@ size_t gp_model_modules(struct gp_python_frame *modules)
     return count;
 }
 
-bool gp_model_modules_take_sighting(void)
+struct gp_model_sighting gp_model_modules_take_sighting(void)
 {
-    bool was_sighted = sighted;
-    sighted = false;
-    return was_sighted;
+    struct gp_model_sighting taken = sighting;
+    sighting = (struct gp_model_sighting){0};
+    return taken;
 }

@@ -13,7 +13,10 @@ enum { GP_MODEL_DEPTH = 32 };
  * path if that is known yet. Returns how many there are, which is GP_MODEL_DEPTH at most. */
 size_t gp_model_modules(struct gp_python_frame *modules);
 
-/* Whether the thread's latest stack had a module, and was taken since this was last asked. */
-bool gp_model_modules_take_sighting(void);
+/* Of the thread's stacks since this was last asked: whether the latest had a module, and whether
+ * any had none. */
+struct gp_model_sighting {
+    bool is_inside, was_outside;
+} gp_model_modules_take_sighting(void);
 
 #endif

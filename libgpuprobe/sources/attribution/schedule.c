@@ -4,7 +4,7 @@
 
 /* Of the last 16 launches, so many new pairs are new work, and so many more begin an opening
  * inspection. A kernel that a library chose for a new size makes only two or three. */
-enum { NEW_WORK = 6, ALL_NEW = 12, MOST_OPENINGS = 6 };
+enum { NEW_WORK = 6, ALL_NEW = 12, MOST_OPENINGS = 6, MOST_TRAINING_OPENINGS = 3 };
 
 /* Warm-up is over when no new work has come for this long. Once something has been inspected, new
  * work is a new phase, which may be short. */
@@ -136,7 +136,7 @@ static bool has_opened(const struct gp_schedule *schedule, uint64_t now)
                plan->backward_passes >= MOST_BACKWARD_PASSES;
     uint64_t repeated = schedule->place - larger(schedule->new_work_place, plan->begin_place);
     uint64_t steps = plan->step ? repeated / plan->step : 0;
-    if (schedule->in_model)
+    if (schedule->in_model && !schedule->call_ended)
         return false;
     if (plan->model_calls >= OPENING_CALLS)
         return steps >= 2;
@@ -155,7 +155,7 @@ static bool is_complete(const struct gp_schedule *schedule)
 static bool is_due(struct gp_schedule *schedule, uint64_t now)
 {
     struct gp_inspection_plan *plan = &schedule->plan;
-    plan->is_urgent = 2 * plan->unseen > schedule->place - plan->wanted_place;
+    plan->is_urgent = 2 * plan->uninspected > schedule->place - plan->wanted_place;
     uint64_t rest = schedule->rest_factor * larger(plan->step_ns, SHORTEST_STEP) /
                     (plan->is_urgent ? URGENCY : 1);
     /* The longest distance may be yet to come. */
@@ -167,9 +167,15 @@ static bool is_due(struct gp_schedule *schedule, uint64_t now)
            schedule->place - plan->unseen_place <= plan->step;
 }
 
+static bool has_missed_training(const struct gp_schedule *schedule)
+{
+    return schedule->backward_ended && !schedule->has_inspected_training &&
+           schedule->training_openings < MOST_TRAINING_OPENINGS;
+}
+
 static bool needs_opening(const struct gp_schedule *schedule)
 {
-    return schedule->count == schedule->count_before_round ||
+    return schedule->count == schedule->count_before_round || has_missed_training(schedule) ||
            (schedule->in_model && !schedule->has_inspected_model) ||
            (schedule->openings < MOST_OPENINGS &&
             __builtin_popcount(schedule->novelties) >= ALL_NEW);
@@ -211,9 +217,11 @@ bool gp_schedule_launch(struct gp_schedule *schedule, struct gp_scheduled_launch
     struct gp_launch_pair *pair = pair_of(schedule, mix(mix(launch.kernel) + launch.kernel_before));
     note_novelty(schedule, !pair->place, launch.time);
     uint64_t away = launch.time - pair->time, distance = meet(schedule, pair, launch.time);
+    schedule->backward_ended = schedule->in_backward && !launch.is_backward;
+    schedule->call_ended = schedule->in_model && (!launch.in_model || launch.left_model);
     if (schedule->open) {
-        plan->backward_passes += schedule->in_backward && !launch.is_backward;
-        plan->model_calls += schedule->in_model && !launch.in_model;
+        plan->backward_passes += schedule->backward_ended;
+        plan->model_calls += schedule->call_ended;
         plan->optimizer_steps += launch.after_optimizer;
         plan->graph = !plan->graph && launch.is_replay && distance ? launch.kernel : plan->graph;
         plan->replays += plan->graph == launch.kernel;
@@ -237,6 +245,7 @@ bool gp_schedule_launch(struct gp_schedule *schedule, struct gp_scheduled_launch
     }
     if (!plan->unseen)
         return false;
+    plan->uninspected += !launch.is_replay && !was_inspected(schedule, pair);
     note_step(schedule, distance, away);
     return !launch.is_replay && is_due(schedule, launch.time);
 }
@@ -244,7 +253,9 @@ bool gp_schedule_launch(struct gp_schedule *schedule, struct gp_scheduled_launch
 void gp_schedule_begin(struct gp_schedule *schedule)
 {
     if (schedule->plan.is_opening) {
-        schedule->plan = (struct gp_inspection_plan){.is_opening = true};
+        schedule->plan = (struct gp_inspection_plan){
+            .backward_passes = has_missed_training(schedule), .is_opening = true};
+        schedule->training_openings += has_missed_training(schedule);
         schedule->openings++;
     }
     schedule->open = true;
@@ -258,6 +269,8 @@ void gp_schedule_end(struct gp_schedule *schedule, uint64_t now)
     schedule->rest_factor = smaller(larger(factor, FIRST_FACTOR), LARGEST_FACTOR);
     schedule->lengths[schedule->count % GP_SCHEDULE_LENGTHS] =
         schedule->place - schedule->plan.begin_place;
+    schedule->has_inspected_training |=
+        schedule->plan.backward_passes >= 2 || schedule->plan.optimizer_steps >= OPTIMIZER_STEPS;
     schedule->end_time = now;
     schedule->plan = (struct gp_inspection_plan){0};
     schedule->open = false;

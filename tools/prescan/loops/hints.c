@@ -19,7 +19,8 @@ static const struct hint_words kernel_words[] = {
     {GP_HINT_BACKWARD, " backward | bwd | bprop | wgrad | bn bw "},
     {GP_HINT_EMBEDDING, " embed | embedding | index select | vectorized gather | gather fusion ",
      " rotary | backward "},
-    {GP_HINT_TOKEN_CHOICE, " arg max | argmax | multinomial | top k | topk | top p | sampling "},
+    /* A top-k is not enough: a mixture of experts has one in every layer. */
+    {GP_HINT_TOKEN_CHOICE, " arg max | argmax | multinomial | top p | sampling "},
     {GP_HINT_CACHE, " cat array | index copy | cache | kvcache | dynamic update slice "},
     {GP_SAYS_DECODE, " batch decode | flash decod| flex decoding | paged attention "},
     {GP_HINT_SETUP, " fill | distribution | init | initialize | initialise | random | memset "},
