@@ -1,81 +1,62 @@
-"""Models of other kinds than those in models.py, to which no bound was fitted: `NAME`."""
-
-from collections.abc import Callable
+"""Models of other kinds than those in models.py and advised_models.py, to which nothing was fitted."""
 
 import torch
 import torch.nn.functional as F
+import torchaudio
 import torchvision
 import transformers
-from models import Step, main, training
-from torch import nn
+from models import Models, Step, classifier, main, serving, training
 
 
-def speech() -> Step:
-    """Trains a small Whisper on half-minute clips."""
-    sizes = {"encoder_layers": 3, "decoder_layers": 3, "use_cache": False}
-    model = transformers.WhisperForConditionalGeneration(transformers.WhisperConfig(**sizes))
-    clips, words = torch.randn(24, 80, 3000), torch.randint(50000, (24, 128))
-    return training(model.train(), lambda: model(clips, labels=words).loss, torch.bfloat16)
+def translation() -> Step:
+    """Trains a T5 of the small size."""
+    config = transformers.T5Config(decoder_start_token_id=0, use_cache=False)
+    model = transformers.T5ForConditionalGeneration(config).train()
+    source, target = torch.randint(config.vocab_size, (2, 64, 256))
+    return training(model, lambda: model(source, labels=target).loss, torch.bfloat16)
 
 
-def graph() -> Step:
-    """Trains a network that passes gated messages along a random graph's edges."""
-    nodes, edges, width = 100_000, 1_000_000, 128
-    layers = nn.ModuleList(nn.Linear(width, 3 * width) for _ in range(2))
-    model = nn.ModuleList([layers, nn.LayerNorm(width), nn.Linear(width, 40)])
-    features, classes = torch.randn(nodes, width), torch.randint(40, (nodes,))
-    senders, receivers = torch.randint(nodes, (2, edges))
-
-    def loss() -> torch.Tensor:
-        x = features
-        for layer in layers:
-            message, sent, received = layer(x).chunk(3, -1)
-            gates = torch.sigmoid(sent[senders] + received[receivers])
-            x = model[1](x.index_add(0, receivers, gates * message[senders])).relu()
-        return F.cross_entropy(model[2](x), classes)
-
-    return training(model, loss, None)
+def image_search() -> Step:
+    """Embeds images with CLIP's vision tower, in float16."""
+    model = transformers.CLIPVisionModel(transformers.CLIPVisionConfig(patch_size=16))
+    model.half().eval().requires_grad_(False)
+    images = torch.randn(256, 3, 224, 224).half()
+    return lambda: model(images)
 
 
-def video() -> Step:
-    """Trains a classifier of 3D convolutions."""
-    model = torchvision.models.video.r3d_18()
-    clips, classes = torch.randn(8, 3, 16, 112, 112), torch.randint(400, (8,))
-    return training(model, lambda: F.cross_entropy(model(clips), classes), torch.float16)
+def waveform() -> Step:
+    """Trains wav2vec 2.0 to label the frames of raw sound."""
+    model = torchaudio.models.wav2vec2_base(encoder_layer_drop=0, aux_num_out=32)
+    sound, labels = torch.randn(16, 160_000), torch.randint(32, (16, 499))
+    return training(model, lambda: F.cross_entropy(model(sound)[0].mT, labels), torch.bfloat16)
 
 
-def radiance() -> Step:
-    """Fits a radiance field to rays, with the network and the rendering compiled."""
-    rays, samples, bands = 4096, 192, 2.0 ** torch.arange(10)
-    hidden = [part for _ in range(4) for part in (nn.Linear(256, 256), nn.ReLU())]
-    model = nn.Sequential(nn.Linear(60, 256), nn.ReLU(), *hidden, nn.Linear(256, 4))
-    origins, directions, colours = torch.rand(3, rays, 3)
-    depths = torch.linspace(2, 6, samples)
-
-    def loss() -> torch.Tensor:
-        points = origins[:, None] + directions[:, None] * depths[:, None]
-        angles = (points[..., None] * bands).flatten(-2)
-        field = model(torch.cat([angles.sin(), angles.cos()], -1)).float()
-        absorbed = F.softplus(field[..., 3]) * (4 / samples)
-        weights = (1 - torch.exp(-absorbed)) * torch.exp(absorbed - absorbed.cumsum(-1))
-        return F.mse_loss((weights[..., None] * field[..., :3].sigmoid()).sum(1), colours)
-
-    return training(model, torch.compile(loss), torch.bfloat16, fused=True)
+def optical_flow() -> Step:
+    """Estimates the motion between pairs of frames with RAFT."""
+    model = torchvision.models.optical_flow.raft_large().eval().requires_grad_(False)
+    first, second = torch.rand(2, 8, 3, 384, 512)
+    return lambda: model(first, second, num_flow_updates=6)
 
 
-def experts() -> Step:
-    """Scores texts with a mixture of experts."""
-    config = transformers.MixtralConfig(
-        hidden_size=2048, intermediate_size=4096, num_hidden_layers=2, use_cache=False
-    )
-    model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
-    tokens = torch.randint(config.vocab_size, (8, 1024))
-    model.requires_grad_(False)
-    return lambda: model(tokens, labels=tokens).loss
+def reranking() -> Step:
+    """Scores long texts with a few layers of Qwen2."""
+    sizes = {"hidden_size": 3584, "intermediate_size": 18944, "num_hidden_layers": 3}
+    heads = {"num_attention_heads": 28, "num_key_value_heads": 4}
+    config = transformers.Qwen2Config(**sizes, **heads, use_cache=False)
+    model = transformers.AutoModel.from_config(config, dtype=torch.bfloat16)
+    model.eval().requires_grad_(False)
+    tokens = torch.randint(config.vocab_size, (4, 2048))
+    return lambda: model(tokens)
 
 
-MODELS: dict[str, Callable[[], Step]] = {
-    model.__name__: model for model in (speech, graph, video, radiance, experts)
+MODELS: Models = {
+    model.__name__: model
+    for model in (translation, image_search, waveform, optical_flow, reranking)
+}
+MODELS |= {
+    "mobilenet": lambda: classifier("mobilenet_v3_large", 256, torch.bfloat16, last=True),
+    "densenet": lambda: classifier("densenet121", 64, None, last=False),
+    "maxvit": lambda: serving("maxvit_t", 128, torch.float16),
 }
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ Each repeats one step for `--seconds`, and prints the median time of a step.
 
 import argparse
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from torch import nn
 
 DEVICE = "cuda"
 Step = Callable[[], object]
+Models = dict[str, Callable[[], Step]]
 
 
 def training(model: Any, loss: Callable[[], torch.Tensor], dtype: Any, **options: Any) -> Step:
@@ -88,7 +90,7 @@ def decoder() -> Step:
     return lambda: model(latents)
 
 
-MODELS: dict[str, Callable[[], Step]] = {
+MODELS: Models = {
     "resnet": lambda: classifier("resnet50", 64, torch.bfloat16, last=True),
     "resnet-compiled": lambda: classifier("resnet18", 128, torch.bfloat16, True, compiled=True),
     "convnext": lambda: classifier("convnext_tiny", 32, torch.bfloat16, last=False),
@@ -104,20 +106,35 @@ MODELS: dict[str, Callable[[], Step]] = {
 }
 
 
-def main(description: str | None, models: dict[str, Callable[[], Step]]) -> None:
+def seconds_of(step: Step) -> float:
+    start = time.perf_counter()
+    step()
+    torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def main(description: str | None, models: Models, fixed: Models | None = None) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("name", choices=models)
     parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--fix", action="store_true", help="follow the report's first advice")
+    parser.add_argument(
+        "--turns", action="store_true", help="run as many steps as each line of input says"
+    )
     options = parser.parse_args()
+    if options.fix and options.name not in (fixed or {}):
+        parser.error(f"{options.name} has no fix")
     with torch.device(DEVICE):
-        step = models[options.name]()
+        step = (fixed if fixed and options.fix else models)[options.name]()
     step()
+    if options.turns:
+        for line in sys.stdin:
+            median = statistics.median(seconds_of(step) for _ in range(int(line)))
+            print(f"step_ms={median * 1e3:.4f}", flush=True)
+        return
     times: list[float] = []
     while sum(times) < options.seconds:
-        start = time.perf_counter()
-        step()
-        torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
+        times.append(seconds_of(step))
     print(f"steps={len(times)} step_ms={statistics.median(times) * 1e3:.4f}")
 
 

@@ -30,6 +30,14 @@ KNOWN = """
     slow_precision unfused_kernels unfused_attention unfused_optimizer awkward_shapes recomputation
 """
 
+# Of advised_models.py, with the first finding of the first report on each.
+ADVISED = dict.fromkeys(["speech", "graph", "experts", "attention_graph"], "unfused-kernels")
+ADVISED |= {
+    "video": "awkward-shapes",
+    "detection": "slow-precision",
+    "conformer": "compile-in-loop",
+}
+
 
 def all_cases() -> list[Case]:
     """A name that ends in `.fixed` is a twin by itself, for the cost of tracing it."""
@@ -42,6 +50,8 @@ def all_cases() -> list[Case]:
         Case(job.name, jobs.command_of(job, []), "--fix", job.finding, job.smaller_fix)
         for job in jobs.JOBS
     ]
+    script = [sys.executable, str(programs.ROOT / "bench" / "advised_models.py")]
+    cases += [Case(name, [*script, name], "--fix", finding) for name, finding in ADVISED.items()]
     twins = [Case(f"{case.name}.fixed", [*case.command, str(case.fix)]) for case in cases]
     plain = [Case(sample, programs.command_of(sample)) for sample in ("decode.py", "resnet.py")]
     return cases + twins + plain

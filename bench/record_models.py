@@ -1,14 +1,17 @@
-"""Records each model of models.py and held_out_models.py, for `make check-inference` to judge."""
+"""Records each model of the three lists of them, for `make check-inference` to judge."""
 
 import argparse
 import sys
 from pathlib import Path
 
+import advised_models
 import ahead
 import held_out_models
 import models
 import programs
 from ahead import Waiting
+
+SCRIPTS = (models, advised_models, held_out_models)
 
 
 def main() -> None:
@@ -17,10 +20,10 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=programs.BUILD / "models")
     parser.add_argument("--seconds", type=float, default=2)
     options = parser.parse_args()
-    if unknown := set(options.names) - {*models.MODELS, *held_out_models.MODELS}:
+    if unknown := set(options.names) - {name for script in SCRIPTS for name in script.MODELS}:
         parser.error(f"no such model: {', '.join(sorted(unknown))}")
     runs = []
-    for script in (models, held_out_models):
+    for script in SCRIPTS:
         folder = options.folder / script.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for name in script.MODELS:

@@ -29,7 +29,7 @@ def test_layers_that_cannot_be_told_apart_keep_all_but_their_number(shell):
     modules = totals(whole_run(shell, path, "modules"), "path")
     assert modules.pop("net.layers.*.down") == 40 * 30_000
     assert modules.pop("net.layers.*.up") == 20 * 40_000  # the first has too few kernels before it
-    assert modules.pop("net.layers.*.norm") == 20 * 10_000
+    assert modules.pop("net.layers.*.norm") == 40 * 10_000  # the first by its inspected launches
     assert modules.pop("net") - inspected.pop("net") == modules.pop("net.layers.*")
     assert modules == inspected
     operators = totals(whole_run(shell, path, "operators"), "name")

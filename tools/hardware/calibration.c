@@ -20,6 +20,8 @@ static const struct gp_calibration calibrations[] = {
      .idle_product = 0.45,
      .computed_compute = 0.68,
      .computed_bandwidth = 0.62,
+     .strided_bandwidth = 0.7,
+     .starved_product = 0.2,
      .computed_latency = 0.585,
      .traced_launch_ns = 2400,
      /* Between 3.2 us for tiny eager operators and 5.8 us for a language model's generation. */

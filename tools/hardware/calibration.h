@@ -36,6 +36,8 @@ struct gp_calibration {
      * a kernel bound by compute or by bandwidth. Under the last, of bandwidth, they call it bound
      * by latency, if it has few instructions for each byte. */
     double computed_compute, computed_bandwidth, computed_latency;
+    double strided_bandwidth; /* for a kernel that works out an address for each element */
+    double starved_product;   /* under this share of both peaks, one wave of any product waits */
 
     /* Likewise for a product on the tensor cores. It may be bound by compute from the first share
      * of the peak FLOP/s on. Under the second, of both peaks, it is bound by latency. */

@@ -6,8 +6,10 @@
 #include "hardware/calibration.h"
 #include "hardware/gpus.h"
 
+#define FEW_WAVES 0.25
+
 /* Finer than a family, and only for the kernels whose bound follows from it. Each was right for 90%
- * of its time on real jobs (bench/inference.c). Reductions and convolutions were not. */
+ * of its time on real jobs (bench/inference.c). Most reductions and convolutions were not. */
 enum pattern { OTHER, THIN_PRODUCT, PRODUCT, TILED_PRODUCT, STREAMING };
 
 static enum pattern pattern_named(const char *name)
@@ -23,7 +25,7 @@ static enum pattern pattern_named(const char *name)
         return PRODUCT;
     return gp_text_starts(name, "vectorized_elementwise_kernel") ||
                    gp_text_starts(name, "multi_tensor_apply_kernel") ||
-                   gp_text_starts(name, "triton_poi_") ||
+                   gp_text_starts(name, "triton_poi_") || gp_text_starts(name, "triton_red_") ||
                    gp_text_matches("@(loop_*|input_*reduce_)fusion*", name, false)
                ? STREAMING
                : OTHER;
@@ -85,19 +87,24 @@ static bool infer_from_readings(const struct gp_clues *clues, struct gp_kernel_r
     return true;
 }
 
-static bool infer_from_cupy_types(const struct gp_clues *clues, struct gp_kernel_row *row)
+static bool infer_from_grid(const struct gp_clues *clues, struct gp_kernel_row *row)
 {
     const struct gp_device *gpu = &row->counters->gpu->limits;
     const struct gp_calibration *fitted = gp_calibration_of(gpu);
-    double bytes = gp_cupy_kernel_bytes(row), ns = gp_kernel_mean_ns(row);
-    if (!(bytes > 0) || ns < fitted->streaming_ns)
+    struct gp_grid_bytes moved = gp_known_kernel_bytes(row);
+    double ns = gp_kernel_mean_ns(row);
+    if (!(moved.bytes > 0) || ns < (moved.only_moves ? fitted->too_brief_ns : fitted->streaming_ns))
         return false;
-    double use = bytes / (ns + fitted->kernel_ramp_ns) * 1e9 /
+    double use = moved.bytes / (ns + fitted->kernel_ramp_ns) * 1e9 /
                  gp_gpu_peaks(gp_text(clues->analysis->job, gpu->name), gpu).bytes;
-    /* Past the peak, an operand was broadcast. */
-    if (!(use >= fitted->computed_bandwidth && use <= 1))
+    /* Past the peak, an operand was broadcast or some threads had nothing to move. */
+    if (use >= fitted->computed_bandwidth && use <= 1)
+        conclude(row, GP_BOUND_BANDWIDTH, "by its types and its grid, its bytes are near the peak");
+    else if (moved.only_moves && use < fitted->computed_latency)
+        conclude(row, GP_BOUND_LATENCY,
+                 "it only moves data, and by its grid far less than the peak");
+    else
         return false;
-    conclude(row, GP_BOUND_BANDWIDTH, "by its types and its grid, its bytes are near the peak");
     return true;
 }
 
@@ -116,8 +123,9 @@ static bool infer_from_known(const struct gp_clues *clues, struct gp_kernel_row 
 {
     const char *clue;
     enum gp_bound bound = gp_known_kernel_bound(row->group->known, row, &clue);
-    if (!bound || (bound == GP_BOUND_COMPUTE && row->group->traits & GP_TRAIT_PRODUCT &&
-                   !may_compute_at_the_peak(clues, row)))
+    bool by_flops =
+        (row->group->traits & (GP_TRAIT_PRODUCT | GP_TRAIT_STRIDED)) == GP_TRAIT_PRODUCT;
+    if (!bound || (bound == GP_BOUND_COMPUTE && by_flops && !may_compute_at_the_peak(clues, row)))
         return false;
     conclude(row, bound, clue);
     return true;
@@ -142,7 +150,12 @@ void gp_infer_bound(const struct gp_clues *clues, struct gp_kernel_row *row)
         conclude(row, GP_BOUND_BANDWIDTH, "a matrix-vector product");
     else if (blocks && blocks <= sms / 2)
         conclude(row, GP_BOUND_LATENCY, "blocks for half the SMs or fewer");
-    else if (infer_from_readings(clues, row) || infer_from_cupy_types(clues, row) ||
+    else if (row->occupancy.waves <= FEW_WAVES && !(row->group->traits & GP_TRAIT_WELL_FED))
+        conclude(row, GP_BOUND_LATENCY, "a quarter or less of the blocks that the GPU can hold");
+    else if (row->group->traits & GP_TRAIT_MISALIGNED && duration >= fitted->tiled_product_ns)
+        conclude(row, GP_BOUND_BANDWIDTH,
+                 "a matrix product with unaligned rows, whose narrow loads keep the L1 busy");
+    else if (infer_from_readings(clues, row) || infer_from_grid(clues, row) ||
              infer_from_known(clues, row))
         return;
     else if (pattern == STREAMING && duration >= fitted->streaming_ns &&

@@ -11,7 +11,10 @@ unsigned gp_known_kernel_named(const char *name);
 enum gp_bound gp_known_kernel_bound(unsigned known, const struct gp_kernel_row *row,
                                     const char **clue);
 
-/* The bytes that a launch of one of CuPy's elementwise kernels moves, or 0. */
-double gp_cupy_kernel_bytes(const struct gp_kernel_row *row);
+/* The bytes that a launch moves, if its name and its grid tell; else 0. */
+struct gp_grid_bytes {
+    double bytes;
+    bool only_moves; /* it computes next to nothing */
+} gp_known_kernel_bytes(const struct gp_kernel_row *row);
 
 #endif

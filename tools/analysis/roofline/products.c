@@ -25,6 +25,20 @@ static struct gp_work product(const struct gp_operator_call *call)
     return multiplied(a, 2 * outputs * k, gp_input_bytes(&factors) + outputs * fmax(a->width, 2));
 }
 
+/* The rows of [m, k] are shared out among the matrices of [groups, k, n], as among a layer's
+ * experts. A weight's gradient is the other way round: [m, k] by [k, n] gives a matrix for each
+ * group of k. */
+static struct gp_work grouped_product(const struct gp_operator_call *call)
+{
+    tensor *a = call->in, *b = a + 1, *offsets = b + 1;
+    if (a->rank != 2 || b->rank < 2 || gp_size_from_end(b, 2) != a->sizes[1])
+        return GP_UNKNOWN_WORK;
+    double outputs = a->sizes[0] * gp_size_from_end(b, 1);
+    return multiplied(a, 2 * outputs * a->sizes[1],
+                      gp_tensor_bytes(a) + gp_tensor_bytes(b) +
+                          outputs * a->width * (b->rank == 2 ? offsets->elements : 1));
+}
+
 static double positions(tensor *image)
 {
     return image->elements / image->sizes[1];
@@ -115,6 +129,7 @@ static struct gp_work attention_by_token(const struct gp_operator_call *call)
 const struct gp_formula gp_product_formulas[] = {
     {product, " mm bmm mv dot matmul _scaled_mm "},
     {product, " addmm baddbmm addmv _addmm_activation ", .first = 1},
+    {grouped_product, " _grouped_mm "},
     {convolution, " cudnn_convolution ", .stride = 3, .padding = 2, .dilation = 4, true},
     {convolution, " cudnn_convolution_relu ", .stride = 3, .padding = 4, .dilation = 5},
     {convolution, " cudnn_convolution_add_relu ", .stride = 5, .padding = 6, .dilation = 7},

@@ -10,6 +10,8 @@
 #include <math.h>
 
 #define CLEARLY_APART 0.1
+#define ONE_WAVE 1.05
+#define MANY_WAVES 8
 
 /* Past this share of a peak, the shapes or the peak are wrong, or the data was in a cache. */
 #define IMPOSSIBLE 1.1
@@ -123,19 +125,30 @@ static enum gp_bound bound_of(const struct gp_analysis *analysis, struct use use
     const struct gp_calibration *fitted =
         gp_calibration_of(&analysis->devices.items[0]->gpu->limits);
     double compute = use.compute, memory = use.memory;
-    unsigned traits = kernel ? kernel_of(analysis, kernel)->group->traits : 0;
+    const struct gp_kernel_row *row = kernel ? kernel_of(analysis, kernel) : NULL;
+    unsigned traits = row ? row->group->traits : 0;
     if (use.ns < fitted->too_brief_ns || fmax(compute, memory) > IMPOSSIBLE)
         return GP_BOUND_UNKNOWN;
-    if (memory >= (traits & GP_TRAIT_STRIDED ? GP_AT_CEILING : fitted->computed_bandwidth) &&
-        !(compute > memory - CLEARLY_APART) && use.ns >= fitted->streaming_ns)
+    if (memory >=
+            (traits & GP_TRAIT_STRIDED ? fitted->strided_bandwidth : fitted->computed_bandwidth) &&
+        !(traits & GP_TRAIT_STRIDED && memory > 1) && !(compute > memory - CLEARLY_APART) &&
+        use.ns >= fitted->streaming_ns)
         return GP_BOUND_BANDWIDTH;
     if (compute >= fitted->computed_compute && compute >= memory + CLEARLY_APART && !use.at_most)
         return GP_BOUND_COMPUTE;
     if (traits & GP_TRAIT_WELL_FED && compute < fitted->idle_product &&
         memory < fitted->idle_product)
         return GP_BOUND_LATENCY;
-    return traits & GP_TRAIT_LIGHT && memory < fitted->computed_latency ? GP_BOUND_LATENCY
-                                                                        : GP_BOUND_UNKNOWN;
+    /* Other products can keep the caches busy, but not with one wave of blocks at this rate. */
+    if (traits & GP_TRAIT_PRODUCT && row->occupancy.waves <= ONE_WAVE &&
+        compute < fitted->starved_product && memory < fitted->starved_product)
+        return GP_BOUND_LATENCY;
+    /* A reduction with a block for every few results spends its time on instructions. */
+    bool has_short_rows =
+        row && row->group->family == GP_FAMILY_REDUCTION && row->occupancy.waves > MANY_WAVES;
+    return traits & GP_TRAIT_LIGHT && !has_short_rows && memory < fitted->computed_latency
+               ? GP_BOUND_LATENCY
+               : GP_BOUND_UNKNOWN;
 }
 
 /* `part` of the operator's work is done by this kernel. */

@@ -98,9 +98,11 @@ static unsigned load_of(const char *name)
     /* A reduction that carries an index beside each value can be bound by its instructions. */
     if (HAS(name, "::ArgMaxOps<", "::ArgMinOps<", "::MaxOps<", "::MinOps<"))
         return 0;
-    return HAS(name, "::elementwise_kernel<", "::CatArrayBatchedCopy<") ? GP_TRAIT_STRIDED
-           : HAS(name, "::unrolled_elementwise_kernel<", "native::reduce_kernel<") ? GP_TRAIT_LIGHT
-                                                                                   : 0;
+    return HAS(name, "::elementwise_kernel<", "::CatArrayBatchedCopy<", "::conv_depthwise")
+               ? GP_TRAIT_STRIDED
+           : HAS(name, "::unrolled_elementwise_kernel<", "native::reduce_kernel<", "softmax_warp_")
+               ? GP_TRAIT_LIGHT
+               : 0;
 }
 
 unsigned gp_kernel_traits(const char *name, enum gp_family family)
