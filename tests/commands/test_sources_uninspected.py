@@ -30,7 +30,8 @@ def test_layers_that_cannot_be_told_apart_keep_all_but_their_number(shell):
     assert modules.pop("net.layers.*.down") == 40 * 30_000
     assert modules.pop("net.layers.*.up") == 20 * 40_000  # the first has too few kernels before it
     assert modules.pop("net.layers.*.norm") == 40 * 10_000  # the first by its inspected launches
-    assert modules.pop("net") - inspected.pop("net") == modules.pop("net.layers.*")
+    # That first product's kernel also serves the head, so it counts for the model as a whole.
+    assert modules.pop("net") - inspected.pop("net") == modules.pop("net.layers.*") + 20 * 40_000
     assert modules == inspected
     operators = totals(whole_run(shell, path, "operators"), "name")
     assert sum(operators.values()) == model.operator_ns.total() - 20 * 5000

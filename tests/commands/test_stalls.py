@@ -59,6 +59,13 @@ KERNELS = {
         "strided",
         0.875,
     ),
+    "a stencil by columns, whose stores keep the L2 busy": (
+        {"l1": 91, "l2": 71, "dram": 15},
+        {"sectors": 320, "l1_hits": 280},
+        LOAD,
+        "uncoalesced",
+        0.82,
+    ),
     "records that are read whole": (
         {"dram": 90, "l1": 60},
         {"sectors": 675, "l1_hits": 590, "requests": 21.1, "instructions": 211, "threads": 6752},

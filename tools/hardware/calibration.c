@@ -10,6 +10,8 @@ static const struct gp_calibration calibrations[] = {
      .pooling_error = 0.035,
      .delivery_ns = 25000,
      .kernel_gap_ns = 700,
+     /* Three gathers of 0.2 to 1.4 million blocks of one warp were within 1% of this. */
+     .block_start_ns = 80,
      .too_brief_ns = 10000,
      .streaming_ns = 15000,
      .large_product_ns = 150000,

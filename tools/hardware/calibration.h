@@ -31,6 +31,7 @@ struct gp_calibration {
      * second, and a matrix product is bound by compute from the third on, or from the fourth if
      * its tiles are large. */
     double too_brief_ns, streaming_ns, large_product_ns, tiled_product_ns;
+    double block_start_ns; /* the least time between the starts of two blocks on one SM */
 
     /* Shares of the published peaks, by an operator's shapes. From the first two on, counters call
      * a kernel bound by compute or by bandwidth. Under the last, of bandwidth, they call it bound

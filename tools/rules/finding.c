@@ -6,6 +6,9 @@
 
 #include <stdio.h>
 
+/* A few waits in a step are for its result, and lie outside what would be captured. */
+enum { MANY_WAITS = 10 };
+
 /* A finding is placed at a line that has this much of its cost: by enum gp_scope. */
 static const double leading_share[] = {
     [GP_OF_A_LINE] = 0.4, [GP_OF_A_PAIR] = 0.4, [GP_OF_THE_STEP] = 0.75};
@@ -154,6 +157,13 @@ const char *gp_rule_graph_advice(const struct gp_analysis *analysis)
         return "Tensor shapes seem to vary between steps, and a CUDA graph needs fixed ones. Pad "
                "inputs to a few sizes and use torch.compile(mode=\"reduce-overhead\"), or launch "
                "fewer kernels with torch.compile(dynamic=True) or a larger batch.";
+    double waits = gp_ratio(analysis->costs[GP_COST_SYNC_WAIT].count, analysis->steps->times.count);
+    if (gp_rule_is_python(analysis) && waits > MANY_WAITS)
+        return "The host also waits for the GPU many times in each step, and a CUDA graph cannot "
+               "contain a wait. Remove those first (--view calls), or capture only the modules "
+               "between them, with torch.compile(mode=\"reduce-overhead\") or "
+               "torch.cuda.make_graphed_callables. Otherwise give each launch more work, with a "
+               "larger batch or by fusing kernels.";
     return gp_rule_is_python(analysis)
                ? "If tensor shapes are fixed, replay the step as a CUDA graph, with "
                  "torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph. Otherwise give each "

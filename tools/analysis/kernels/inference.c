@@ -131,6 +131,14 @@ static bool infer_from_known(const struct gp_clues *clues, struct gp_kernel_row 
     return true;
 }
 
+/* cuDNN's batch norms for NCHW have a block for each channel. Other kernels can fill DRAM or the
+ * tensor cores with so few blocks. */
+static bool has_few_channels(const struct gp_kernel_row *row)
+{
+    return row->occupancy.waves > 0 && row->occupancy.waves <= FEW_WAVES &&
+           gp_text_matches("bn_*_1C11_kernel*", row->short_name, false);
+}
+
 void gp_infer_bound(const struct gp_clues *clues, struct gp_kernel_row *row)
 {
     const struct gp_calibration *fitted = gp_calibration_of(&row->counters->gpu->limits);
@@ -150,8 +158,6 @@ void gp_infer_bound(const struct gp_clues *clues, struct gp_kernel_row *row)
         conclude(row, GP_BOUND_BANDWIDTH, "a matrix-vector product");
     else if (blocks && blocks <= sms / 2)
         conclude(row, GP_BOUND_LATENCY, "blocks for half the SMs or fewer");
-    else if (row->occupancy.waves <= FEW_WAVES && !(row->group->traits & GP_TRAIT_WELL_FED))
-        conclude(row, GP_BOUND_LATENCY, "a quarter or less of the blocks that the GPU can hold");
     else if (row->group->traits & GP_TRAIT_MISALIGNED && duration >= fitted->tiled_product_ns)
         conclude(row, GP_BOUND_BANDWIDTH,
                  "a matrix product with unaligned rows, whose narrow loads keep the L1 busy");
@@ -165,6 +171,8 @@ void gp_infer_bound(const struct gp_clues *clues, struct gp_kernel_row *row)
               (pattern == TILED_PRODUCT && duration >= fitted->tiled_product_ns)) &&
              may_compute_at_the_peak(clues, row))
         conclude(row, GP_BOUND_COMPUTE, "a large matrix product");
+    else if (has_few_channels(row))
+        conclude(row, GP_BOUND_LATENCY, "a batch norm with too few channels to fill the GPU");
     else
         conclude(row, GP_BOUND_UNKNOWN, NULL);
 }

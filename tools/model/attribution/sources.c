@@ -30,7 +30,8 @@ struct kernel {
     uint32_t fused; /* what torch.compile made it of, as a text; or 0 */
     uint32_t tid;   /* of its latest launch that had a stack, and that one's source: */
     const struct gp_node *latest;
-    const struct gp_node *guess;           /* from `latest`, once it is needed */
+    const struct gp_node *inspected;       /* what its inspected launches have in common */
+    const struct gp_node *guess;           /* from one of those two, once it is needed */
     const struct gp_node *unnamed, *named; /* its latest source, before and after `fused` */
 };
 
@@ -272,12 +273,28 @@ static bool says_more(const struct gp_tracker *tracker, const struct gp_launch *
 /* Another launch of a kernel may tell its line, but not its layer or its inputs. */
 static const struct gp_node *guess_for(struct gp_tracker *tracker, struct kernel *kernel)
 {
-    if (!kernel->guess && kernel->latest) {
-        struct gp_label_parts parts = gp_label_parts_of(kernel->latest);
+    const struct gp_node *other = kernel->latest ? kernel->latest : kernel->inspected;
+    if (!kernel->guess && other) {
+        struct gp_label_parts parts = gp_label_parts_of(other);
         parts.use = (struct gp_operator_use){0};
         kernel->guess = gp_label_in_any_layer(tracker, gp_label_node(tracker, parts));
     }
     return kernel->guess;
+}
+
+/* A backward pass runs on a thread of its own, and has kernels in common with the forward. */
+static void remember_launch(struct gp_tracker *tracker, struct kernel *kernel,
+                            const struct gp_launch_label *own, uint32_t tid)
+{
+    if (!own->call) {
+        kernel->guess = kernel->latest == own->node ? kernel->guess : NULL;
+        kernel->latest = own->node;
+        kernel->tid = tid;
+    } else if (!kernel->latest && own->node->use.pass != GP_BACKWARD_PASS) {
+        kernel->guess = NULL;
+        kernel->inspected = gp_label_in_common(tracker, kernel->inspected, own->node);
+        kernel->tid = tid;
+    }
 }
 
 struct gp_source gp_source_of(struct gp_tracker *tracker, enum gp_kind kind,
@@ -299,13 +316,8 @@ struct gp_source gp_source_of(struct gp_tracker *tracker, enum gp_kind kind,
 
     if (own && (!source.node || (!node && says_more(tracker, launch, source.node))))
         source = own_source(sources, own);
-    /* A backward pass runs on a thread of its own, and has kernels in common with the forward. */
-    if (kernel && own && own->node->use.pass != GP_BACKWARD_PASS && !node &&
-        own->node != tracker->root) {
-        kernel->guess = kernel->latest == own->node ? kernel->guess : NULL;
-        kernel->latest = own->node;
-        kernel->tid = launch->call.thread->tid;
-    }
+    if (kernel && own && !node && own->node != tracker->root)
+        remember_launch(tracker, kernel, own, launch->call.thread->tid);
     if (!source.node && kernel && launch && kernel->tid == launch->call.thread->tid)
         source = (struct gp_source){guess_for(tracker, kernel), GP_BY_OTHER_LAUNCH};
     if (!source.node || source.node == tracker->root)

@@ -82,7 +82,9 @@ void gp_print_top_operators(const struct gp_report *report, size_t most)
         if (bounds)
             gp_table_text(&table, bound_of(group) ? bound_of(group) : "-");
         if (classes)
-            gp_table_text(&table, group->module_class ? group->module_class : "-");
+            gp_table_text(&table, group->module_class                 ? group->module_class
+                                  : (*group->rows.items)->module_node ? "(several)"
+                                                                      : "-");
         if (sites)
             gp_table_text(&table, site_text(group->site));
     }

@@ -1,6 +1,7 @@
 #include "rules/kernels/advice.h"
 
 #include "analysis/kernels/bounds.h"
+#include "hardware/calibration.h"
 #include "rules/kernels/kernel_signs.h"
 #include "rules/kernels/waste_words.h"
 
@@ -67,6 +68,15 @@ static void add_occupancy_advice(const struct gp_kernel_row *row, char **text)
                   GP_SHARE(row->occupancy.achieved), GP_SHARE(row->occupancy.theoretical));
 }
 
+static bool waits_for_blocks_to_start(const struct gp_kernel_row *row)
+{
+    const struct gp_device *gpu = &row->counters->gpu->limits;
+    const struct gp_calibration *fitted = gp_calibration_of(gpu);
+    return fitted->major == gpu->major &&
+           gp_ratio(gp_shape_blocks(&row->shape), gpu->sms) * fitted->block_start_ns >=
+               0.9 * gp_kernel_mean_ns(row);
+}
+
 char *gp_kernel_advice(const struct gp_kernel_row *row)
 {
     char *text = NULL;
@@ -109,6 +119,16 @@ char *gp_kernel_advice(const struct gp_kernel_row *row)
     } else if (row->bound == GP_BOUND_LATENCY && gp_kernel_mean_ns(row) < 10 * GP_US) {
         gp_append(&text, "It is too short to fill the GPU. Fuse it with neighbouring kernels, or "
                          "give it more work.");
+    } else if (row->bound == GP_BOUND_LATENCY && waits_for_blocks_to_start(row)) {
+        gp_append(
+            &text,
+            "The GPU cannot start blocks any faster, and it has %s blocks of %" PRIu64
+            " threads. %s",
+            GP_NUMBER(gp_shape_blocks(&row->shape)), gp_shape_threads(&row->shape),
+            gp_is_librarys_kernel(row)
+                ? "It seems to be a library kernel with a block for each row, so give it fewer "
+                  "and wider rows, or let torch.compile replace it."
+                : "Give each block more work.");
     } else if (row->bound == GP_BOUND_LATENCY && gp_is_librarys_kernel(row)) {
         gp_append(&text, "It needs more parallel work to hide latency. It seems to be a library "
                          "kernel, so change what it is given: try a larger batch, other sizes or "

@@ -1,5 +1,7 @@
 #include "rules/plan/gain_note.h"
 
+#include "rules/gain.h"
+
 #include "analysis/phases.h"
 
 #include <math.h>
@@ -22,7 +24,10 @@ char *gp_gain_note(const struct gp_analysis *analysis, const struct gp_finding *
                    bool of_all_phases)
 {
     bool simulated = !isnan(finding->predicted_step_ns);
-    if (simulated && gp_ratio(finding->predicted_gain_high_ns, finding->gain_ns) < NEXT_TO_NOTHING)
+    bool gains_nothing =
+        !finding->predicted_gain_ns && finding->predicted_gain_high_share < GP_WORTHWHILE;
+    if (simulated && (gains_nothing || gp_ratio(finding->predicted_gain_high_ns, finding->gain_ns) <
+                                           NEXT_TO_NOTHING))
         return gp_format("almost none by itself, because other work sets the step's time.");
     char *text = gp_format("%s (%s to %s) of the ", GP_SHARE(finding->predicted_gain_share),
                            GP_SHARE(finding->predicted_gain_low_share),

@@ -12,6 +12,9 @@ enum { LONGEST_CHAIN = 32 };
 /* Adam reads or writes a tensor of the weights' size 20 times, and 7 times when it is fused. */
 enum { PASSES_FOR_ONE = 3 };
 
+/* A log-softmax has casts of its own size round it. The rest of a long chain is not the loss. */
+enum { PASSES_IN_A_LOSS = 3 };
+
 struct link {
     const struct gp_node *context;
     uint64_t ns, gap_ns;
@@ -72,9 +75,12 @@ static void charge_chain(struct fusion *fusion, const struct chain *chain, uint6
                          uint64_t longest)
 {
     uint64_t others = total - longest, saved = others + GP_MIN(longest / 2, others);
-    if (chain->traits & GP_TRAIT_LOG_SOFTMAX)
+    uint64_t loss_ns = 0;
+    for (const struct link *link = chain->links; link < chain->links + chain->count; link++)
+        loss_ns += link->traits & GP_TRAIT_LOG_SOFTMAX ? link->ns : 0;
+    if (loss_ns)
         charge(fusion, chain, GP_COST_UNFUSED_LOSS, context_with(chain, GP_TRAIT_LOG_SOFTMAX),
-               saved);
+               GP_MIN(saved, PASSES_IN_A_LOSS * loss_ns));
     for (const struct link *link = chain->links; saved && link < chain->links + chain->count;
          link++)
         charge(fusion, chain, GP_COST_UNFUSED, link->context,

@@ -21,12 +21,17 @@ static const char *advise(const struct gp_analysis *analysis, const char *name,
 enum { RARE = 16 };
 
 /* The longest wait gives the fewest waits that there can have been. The steps' 90th percentile
- * shows that there were not many shorter ones. */
+ * shows that there were not many shorter ones. Every step also spends a little on fetching its
+ * batch, so only the time that the slow steps add is counted. */
 static bool waits_rarely(const struct gp_analysis *analysis)
 {
     const struct gp_cost_total *input = &analysis->costs[GP_COST_INPUT];
     const struct gp_distribution *steps = &analysis->steps->times;
-    double waits = gp_ratio(input->ns, input->example.within_ns);
+    double excess_ns = (double)steps->count *
+                       (gp_distribution_mean(steps) - (double)gp_distribution_quantile(steps, 0.5));
+    double waited_ns = excess_ns >= (double)input->ns / 2 ? GP_MIN(excess_ns, (double)input->ns)
+                                                          : (double)input->ns;
+    double waits = waited_ns / (double)input->example.within_ns;
     double spread =
         (double)gp_distribution_quantile(steps, 0.9) - (double)gp_distribution_quantile(steps, 0.1);
     return waits >= 2 && (double)steps->count >= RARE * waits &&

@@ -78,6 +78,17 @@ static void propose_for_sizes(const struct gp_analysis *analysis, gp_finding_lis
     finding->advice = advise_padding(analysis, set->largest);
 }
 
+/* PyTorch refuses channels_last for a tensor of five dimensions. */
+static bool convolves_volumes(const struct gp_analysis *analysis)
+{
+    struct gp_operator_tensors inputs;
+    GP_EACH (row, analysis->operators)
+        if (strstr((*row)->name, "convolution") &&
+            gp_operator_tensors_read(&inputs, (*row)->input_shapes, (*row)->types))
+            return inputs.at[0].rank == 5;
+    return false;
+}
+
 static void propose_for_layout(const struct gp_analysis *analysis, gp_finding_list *findings,
                                const struct gp_kernel_set *set)
 {
@@ -89,11 +100,14 @@ static void propose_for_layout(const struct gp_analysis *analysis, gp_finding_li
     finding->evidence = gp_format("The tensor cores need the channels-last layout. cuDNN's "
                                   "conversions between NCHW and NHWC take %s of kernel time.",
                                   GP_SHARE(gp_ratio(set->ns, analysis->steady->kernel_ns)));
-    finding->advice = gp_format("Keep the tensors in NHWC%s.",
-                                gp_rule_is_python(analysis)
-                                    ? ": in PyTorch, call .to(memory_format=torch.channels_last) "
-                                      "on the model and its inputs"
-                                    : "");
+    finding->advice = gp_format("Keep the tensors in NHWC");
+    if (gp_rule_is_python(analysis))
+        gp_append(
+            &finding->advice,
+            ": in PyTorch, call .to(memory_format=torch.channels_last%s) on the model and its "
+            "inputs",
+            convolves_volumes(analysis) ? "_3d" : "");
+    gp_append(&finding->advice, ".");
 }
 
 void gp_rule_awkward_shapes(const struct gp_analysis *analysis, gp_finding_list *findings)

@@ -50,9 +50,11 @@ static bool is_bookkeeping(const struct gp_kernel_row *row)
            row->metrics.of[GP_METRIC_alu] < GP_FAR_FROM_CEILING && useful_work(row) < LITTLE;
 }
 
+/* A conversion of layout is removed and not tuned, which awkward-shapes advises. */
 static bool is_suspect(const struct gp_kernel_row *row)
 {
-    return (row->bound == GP_BOUND_LATENCY || is_bookkeeping(row)) && has_slack(row) &&
+    return !(row->group->traits & GP_TRAIT_LAYOUT) &&
+           (row->bound == GP_BOUND_LATENCY || is_bookkeeping(row)) && has_slack(row) &&
            gp_kernel_mean_ns(row) >= SHORTEST && !gp_latency_may_be_dram(row) &&
            !gp_is_slow_product(row) && !row->traffic.waste;
 }

@@ -1,0 +1,59 @@
+"""What the first reports on other people's models got wrong, on their recordings from an H100."""
+
+import attribution
+import pytest
+from shell import RECORDINGS
+
+FOLDER = RECORDINGS / "models"
+
+
+def finding_of(shell, model, id):
+    return next(row for row in shell.report(FOLDER / f"{model}.zst")["findings"] if row["id"] == id)
+
+
+def test_a_mixture_of_experts_is_not_taken_for_decoding_and_has_its_flops(shell):
+    report = shell.report(FOLDER / "experts.zst")
+    assert [phase["kind"] for phase in report["phases"] if phase["steps"]] == ["loop"]
+    flops = {row["flops"] for row in report["operators"] if row["name"] == "aten::_grouped_mm"}
+    assert flops == {2 * 16384 * 2048 * 8192, 2 * 16384 * 4096 * 2048}
+    assert report["steady"]["mfu"] == pytest.approx(report["steady"]["tensor_use"], rel=0.2)
+
+
+def test_3d_convolutions_get_the_layout_that_pytorch_accepts_for_them(shell):
+    assert "torch.channels_last_3d)" in finding_of(shell, "video", "awkward-shapes")["advice"]
+
+
+def test_a_small_loss_in_a_long_chain_is_not_given_the_chains_gain(shell):
+    assert "log-softmax" not in finding_of(shell, "attention_graph", "unfused-kernels")["advice"]
+    assert "log-softmax" in finding_of(shell, "experts", "unfused-kernels")["advice"]
+
+
+def test_a_million_small_blocks_are_not_told_that_they_need_more_parallel_work(shell):
+    advice = finding_of(shell, "graph", "dominant-kernel")["advice"]
+    assert "1,000,000 blocks of 32 threads" in advice and "parallel work" not in advice
+
+
+def test_a_step_full_of_waits_is_not_told_to_become_one_graph(shell):
+    advice = finding_of(shell, "gaussian_process", "launch-bound")["advice"]
+    assert "cannot contain a wait" in advice and "torch.cuda.graph" not in advice
+
+
+def test_an_evaluation_that_was_never_inspected_has_operators_and_lines(shell):
+    report = shell.report(FOLDER / "timm_classifier.zst", "--phase", "eval")
+    norms = [row for row in report["operators"] if row["name"] == "aten::cudnn_batch_norm"]
+    kernels = [row for row in report["kernel_groups"] if row["short_name"].startswith("bn_fw_inf")]
+    assert all(row["site"] for row in norms)
+    assert sum(row["gpu_ns"] for row in norms) == pytest.approx(kernels[0]["steady_ns"], rel=0.1)
+    _, with_line, apart, *_ = attribution.compare("timm_classifier", FOLDER)[0]
+    assert float(with_line.rstrip("%")) >= 95 and float(apart.rstrip("%")) <= 3
+
+
+def test_faults_planted_in_cupy_and_triton_are_found_and_their_twins_are_clear(shell):
+    kernels = shell.report(FOLDER / "faults.py.zst")["kernels"]
+    wastes = {row["short_name"]: row["traffic"]["waste"] for row in kernels if row["traffic"]}
+    assert {name: waste for name, waste in wastes.items() if waste} == {
+        "cupy_row_sums<false>": "uncoalesced",
+        "cupy_transpose<false>": "bank-conflicts",
+        "triton_strided": "strided",
+    }
+    assert len(wastes) == 8
