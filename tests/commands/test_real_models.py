@@ -57,3 +57,8 @@ def test_faults_planted_in_cupy_and_triton_are_found_and_their_twins_are_clear(s
         "triton_strided": "strided",
     }
     assert len(wastes) == 8
+
+
+def test_one_long_pause_is_not_taken_for_work_in_every_step(shell):
+    finding = finding_of(shell, "speech", "host-bound")
+    assert "one gap of 22" in finding["evidence"] and "gc.freeze()" in finding["advice"]

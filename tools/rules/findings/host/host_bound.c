@@ -65,6 +65,23 @@ static bool propose_for_downloads(const struct gp_analysis *analysis, gp_finding
     return true;
 }
 
+/* Among many steps, one long pause is not the work of a step. */
+static bool advise_on_one_gap(const struct gp_analysis *analysis, struct gp_finding *finding)
+{
+    enum { MANY_STEPS = 10 };
+    uint64_t longest = finding->example.within_ns;
+    if (analysis->steps->times.count < MANY_STEPS ||
+        longest <= finding->gain_ns * analysis->devices.count / 2)
+        return false;
+    gp_append(&finding->evidence, " Most of that time is one gap of %s.", GP_TIME(longest));
+    finding->advice = gp_format("Run for longer, to see whether that gap repeats.%s",
+                                gp_rule_is_python(analysis)
+                                    ? " Python's garbage collector can cause such a pause. Calling "
+                                      "gc.freeze() after start-up shortens it."
+                                    : "");
+    return true;
+}
+
 void gp_rule_host_bound(const struct gp_analysis *analysis, gp_finding_list *findings)
 {
     const struct gp_cost_total *costs = analysis->costs;
@@ -96,6 +113,8 @@ void gp_rule_host_bound(const struct gp_analysis *analysis, gp_finding_list *fin
                                     "Warm up first, or keep the compiler's cache between runs.");
         return;
     }
+    if (advise_on_one_gap(analysis, finding))
+        return;
     if (costs[GP_COST_HOST_WORK].library_ns > ns / 2) {
         finding->advice = gp_format(
             "That work is not in your code. In a backward pass, look for hooks, custom autograd "
