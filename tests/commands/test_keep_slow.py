@@ -66,6 +66,34 @@ def test_one_slow_step_is_kept_from_a_ring_that_wraps_ten_times(shell):
     shell.run("zstd", "-t", "slow-step-1/trace.zst")
 
 
+# The ring holds under a second of these steps, and the job's stall writes nothing into it. Shorter
+# pauses follow, so that a busy machine has time to keep it.
+STALLING = """
+    gpu, step, late = Gpu(), 0, 0
+    def run_for(steps, marks):
+        global step
+        for step in range(step + 1, step + steps + 1):
+            start = step * 10_000 + late
+            time.sleep(max(0, start + 10_000 - gpu.now()) / 1e6)
+            gpu.kernel(start, start + 4000, b"forward")
+            gpu.kernel(start + 4000, start + 6000, b"sort")
+            for _ in range(marks):
+                nvtx.nvtxMarkA(os.urandom(1000).hex().encode())
+    run_for(200, 12)
+    late = 2_000_000
+    while not os.path.exists("slow-step-1/trace.zst") and step < 400:
+        run_for(10, 12)
+        late += 200_000
+"""
+
+
+def test_a_stall_is_kept_though_it_is_longer_than_all_the_steps_in_the_ring(shell):
+    quiet = ["--counters=off", "--threads=off", "--telemetry=off", "--no-report"]
+    command = [GPUPROBE, "run", "--ring-size=1M", *quiet, sys.executable, shell.script(STALLING)]
+    shell.run(*command, GPUPROBE_KEEP_SLOW="100x")
+    assert shell.report("slow-step-1")["slow_step"]["duration_ns"] == 2010 * MS
+
+
 def write_job(shell, trouble, slow=(60,), ranks=1, name="trace", meta=(), at=0):
     """Steps of 10 ms. In the slow ones, `trouble` takes 50 ms more of the last rank."""
     for index in range(ranks):

@@ -129,15 +129,16 @@ static int earliest_first(const void *a, const void *b)
 }
 
 /* While a job starts, brief loops inside its first step look like steps. So steps that the user has
- * not marked count once they have gone on for a while, or for half of a ring that holds less. */
+ * not marked count once they have gone on for a while, or for half of a ring that holds less. A
+ * long stall can be most of what the ring holds, so the main phase need not prove itself again. */
 static bool is_established(const struct window *window, enum gp_phase phase,
-                           const struct gp_input *input, bool has_ended)
+                           const struct gp_input *input, bool has_started)
 {
     const steps *own = &window->by_phase[phase];
     uint64_t enough =
         GP_MIN(ESTABLISHED, input->wrapped ? (input->last - input->first) / 2 : UINT64_MAX);
     return own->count > FEWEST_BEFORE &&
-           (window->is_marked[phase] || (has_ended && phase == window->main) ||
+           (window->is_marked[phase] || (has_started && phase == window->main) ||
             own->count * median_before(own->items + own->count, own->count) >= enough);
 }
 
@@ -148,7 +149,7 @@ static bool judge_phases(gp_slow_marks *marks, const struct window *window,
 {
     bool any = false;
     for (enum gp_phase phase = 0; phase < GP_PHASE_COUNT; phase++) {
-        if (!is_established(window, phase, input, until == window->last_end))
+        if (!is_established(window, phase, input, search->step_ns || until == window->last_end))
             continue;
         any = true;
         search->trains_or_decodes |=
