@@ -102,4 +102,9 @@ void gp_waste_judge(const struct gp_job *job, struct gp_kernel_row *row)
             traffic->waste_share = share;
         }
     }
+    /* Without PC samples, the waste is only known to be at least that. Nothing but DRAM and
+     * instructions is then known to hold the fixed kernel back. */
+    if (traffic->waste == GP_UNCOALESCED && !traffic->knows_widths)
+        traffic->waste_share =
+            fmax(traffic->waste_share, 1 - fmax(now.of[GP_METRIC_dram], now.of[GP_METRIC_issue]));
 }
