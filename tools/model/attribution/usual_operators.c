@@ -7,7 +7,7 @@ enum { LARGEST_VALUE_BYTES = 64 };
 
 struct gp_usual_operator {
     struct key {
-        uint64_t kind, name, tid, line; /* `kind` is 0 for work that tells nothing of its operator */
+        uint64_t kind, name, tid, line; /* `kind` is 0 if it tells nothing of the operator */
     } key;
     uint32_t name; /* 0 if there were several */
     uint16_t pass;
