@@ -35,9 +35,10 @@ char *gp_installed_path(const char *path)
 char *gp_recorder_path(void)
 {
     char *expected = gp_installed_path("../lib/libgpuprobe.so");
-    char *spare = gp_installed_path("../libexec/libgpuprobe.so"); /* the wheel's */
-    char *path = realpath(access(spare, F_OK) || !access(expected, F_OK) ? expected : spare, NULL);
-    free(spare);
+    char *wheels = gp_installed_path("../libexec/libgpuprobe.so");
+    bool is_wheel = access(expected, F_OK) != 0 && access(wheels, F_OK) == 0;
+    char *path = realpath(is_wheel ? wheels : expected, NULL);
+    free(wheels);
     if (!path)
         gp_error("%s: %s. The recorder must stay in lib/, beside this program's bin/.", expected,
                  strerror(errno));

@@ -129,10 +129,9 @@ static enum gp_bound bound_of(const struct gp_analysis *analysis, struct use use
     unsigned traits = row ? row->group->traits : 0;
     if (use.ns < fitted->too_brief_ns || fmax(compute, memory) > IMPOSSIBLE)
         return GP_BOUND_UNKNOWN;
-    if (memory >=
-            (traits & GP_TRAIT_STRIDED ? fitted->strided_bandwidth : fitted->computed_bandwidth) &&
-        !(traits & GP_TRAIT_STRIDED && memory > 1) && !(compute > memory - CLEARLY_APART) &&
-        use.ns >= fitted->streaming_ns)
+    bool fills_dram = traits & GP_TRAIT_STRIDED ? memory >= fitted->strided_bandwidth && memory <= 1
+                                                : memory >= fitted->computed_bandwidth;
+    if (fills_dram && !(compute > memory - CLEARLY_APART) && use.ns >= fitted->streaming_ns)
         return GP_BOUND_BANDWIDTH;
     if (compute >= fitted->computed_compute && compute >= memory + CLEARLY_APART && !use.at_most)
         return GP_BOUND_COMPUTE;

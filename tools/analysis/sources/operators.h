@@ -8,7 +8,7 @@
  * what they point to, and the caller frees them and the list. */
 gp_operator_rows gp_operators_of(struct gp_analysis *analysis, gp_source_times times);
 
-/* `modules` are by their nodes' ids. */
+/* Call it after `gp_modules_join`. */
 void gp_operators_join(struct gp_analysis *analysis, gp_source_times times);
 
 #endif

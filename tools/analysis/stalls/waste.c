@@ -85,6 +85,11 @@ static struct fix converging(const struct gp_kernel_traffic *traffic, struct gp_
     return (struct fix){GP_IDLE_THREADS, 1 - traffic->active_threads / 32, now};
 }
 
+double gp_waste_slack(const struct gp_metrics *metrics)
+{
+    return 1 - fmax(metrics->of[GP_METRIC_dram], metrics->of[GP_METRIC_issue]);
+}
+
 void gp_waste_judge(const struct gp_job *job, struct gp_kernel_row *row)
 {
     struct gp_kernel_traffic *traffic = &row->traffic;
@@ -105,6 +110,5 @@ void gp_waste_judge(const struct gp_job *job, struct gp_kernel_row *row)
     /* Without PC samples, the waste is only known to be at least that. Nothing but DRAM and
      * instructions is then known to hold the fixed kernel back. */
     if (traffic->waste == GP_UNCOALESCED && !traffic->knows_widths)
-        traffic->waste_share =
-            fmax(traffic->waste_share, 1 - fmax(now.of[GP_METRIC_dram], now.of[GP_METRIC_issue]));
+        traffic->waste_share = fmax(traffic->waste_share, gp_waste_slack(&now));
 }

@@ -7,4 +7,8 @@
 /* Sets the `waste` and `waste_share` of its traffic, once its counters have been joined. */
 void gp_waste_judge(const struct gp_job *job, struct gp_kernel_row *row);
 
+/* The share of a kernel's time that would go if it sped up until DRAM or instruction issue was at
+ * its peak. */
+double gp_waste_slack(const struct gp_metrics *metrics);
+
 #endif

@@ -120,14 +120,3 @@ enum gp_family gp_kernel_family(const char *name)
     free(demangled);
     return rule < end ? rule->family : GP_FAMILY_OTHER;
 }
-
-bool gp_kernel_adds_up_parts(const char *name)
-{
-    static const char *const marks[] = {
-        "splitKreduce",   "split_k_reduce",  "ReduceSplitK",        "_execute_split_k_kernel",
-        "lean_reduction", "splitkv_combine", "FlashAttnFwdCombine", "paged_attention_v2_reduce"};
-    for (size_t i = 0; i < GP_COUNT(marks); i++)
-        if (strcasestr(name, marks[i]))
-            return true;
-    return false;
-}

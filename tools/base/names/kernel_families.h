@@ -2,8 +2,6 @@
 #ifndef GP_KERNEL_FAMILIES_H
 #define GP_KERNEL_FAMILIES_H
 
-#include <stdbool.h>
-
 enum gp_family {
     GP_FAMILY_OTHER, /* also any kernel whose name does not tell */
     GP_FAMILY_MATRIX_PRODUCT,
@@ -22,9 +20,5 @@ extern const char *const gp_family_names[GP_FAMILY_COUNT];
 
 /* The name may be mangled. This takes tens of microseconds, so ask once for each name. */
 enum gp_family gp_kernel_family(const char *name);
-
-/* At some sizes only, a library splits a product or an attention, and adds up the parts in a second
- * kernel. Steps that do the same work can therefore differ by such kernels. */
-bool gp_kernel_adds_up_parts(const char *name);
 
 #endif

@@ -112,3 +112,10 @@ unsigned gp_kernel_traits(const char *name, enum gp_family family)
     return origin | type | role | load_of(name) |
            (role == GP_TRAIT_PRODUCT && is_misaligned(name, type) ? GP_TRAIT_MISALIGNED : 0);
 }
+
+bool gp_kernel_adds_up_parts(const char *name)
+{
+    return HAS(name, "splitKreduce", "split_k_reduce", "ReduceSplitK", "_execute_split_k_kernel",
+               "lean_reduction", "splitkv_combine", "FlashAttnFwdCombine",
+               "paged_attention_v2_reduce");
+}

@@ -5,6 +5,8 @@
 
 #include "base/names/kernel_families.h"
 
+#include <stdbool.h>
+
 enum gp_trait {
     GP_TRAIT_EAGER = 1 << 0, /* one simple operator of PyTorch's or CuPy's, which fusion removes */
     GP_TRAIT_OF_CUPY = 1 << 1,
@@ -33,5 +35,9 @@ enum gp_trait {
 
 /* A set of those. The name is a demangled one. This is slow, so ask once for each name. */
 unsigned gp_kernel_traits(const char *name, enum gp_family family);
+
+/* At some sizes only, a library splits a product or an attention, and adds up the parts in a second
+ * kernel. Steps that do the same work can therefore differ by such kernels. */
+bool gp_kernel_adds_up_parts(const char *name);
 
 #endif

@@ -1,7 +1,7 @@
 #include "model/attribution/repeats.h"
 
 #include "base/containers/substrings.h"
-#include "base/names/kernel_families.h"
+#include "base/names/kernel_traits.h"
 #include "model/attribution/labels.h"
 
 #include <ctype.h>

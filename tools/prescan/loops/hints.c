@@ -1,7 +1,7 @@
 #include "prescan/loops/hints.h"
 
 #include "base/memory.h"
-#include "base/names/kernel_families.h"
+#include "base/names/kernel_traits.h"
 #include "base/names/name_words.h"
 #include "base/names/names.h"
 #include "input/range_names.h"

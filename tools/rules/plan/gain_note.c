@@ -1,8 +1,7 @@
 #include "rules/plan/gain_note.h"
 
-#include "rules/gain.h"
-
 #include "analysis/phases.h"
+#include "rules/gain.h"
 
 #include <math.h>
 

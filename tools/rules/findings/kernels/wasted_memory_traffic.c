@@ -1,19 +1,13 @@
 /* A kernel moves bytes that it does not use. Where that was not measured, it is inferred for one
  * that keeps the caches busy while it moves little through DRAM, and computes little. */
+#include "analysis/stalls/waste.h"
 #include "rules/kernels/busy_kernels.h"
 #include "rules/kernels/kernel_signs.h"
 #include "rules/kernels/waste.h"
 #include "rules/kernels/waste_words.h"
 
-#include <math.h>
-
 /* Counters cannot tell this from data that is rightly reused, so only a large kernel is named. */
 #define LARGE 0.15
-
-static double slack_of(const struct gp_kernel_row *row)
-{
-    return 1 - fmax(row->metrics.of[GP_METRIC_dram], row->metrics.of[GP_METRIC_issue]);
-}
 
 static void infer(const struct gp_analysis *analysis, gp_finding_list *findings)
 {
@@ -26,7 +20,7 @@ static void infer(const struct gp_analysis *analysis, gp_finding_list *findings)
             continue;
         top = top ? top : row;
         ns += row->steady_ns;
-        slack_ns += (double)row->steady_ns * slack_of(row);
+        slack_ns += (double)row->steady_ns * gp_waste_slack(&row->metrics);
     }
     if (!top || !(gp_rule_share(analysis, ns) >= LARGE) || gp_rule_kernels_overlap(analysis))
         return;
@@ -53,7 +47,7 @@ static void infer(const struct gp_analysis *analysis, gp_finding_list *findings)
                   gp_is_librarys_kernel(top) ? "" : ", and finds its line");
     GP_EACH (row, top->group->rows)
         if (gp_wastes_traffic(*row))
-            gp_waste_expect(finding, *row, slack_of(*row));
+            gp_waste_expect(finding, *row, gp_waste_slack(&(*row)->metrics));
 }
 
 void gp_rule_wasted_memory_traffic(const struct gp_analysis *analysis, gp_finding_list *findings)
