@@ -7,7 +7,9 @@ side by side and then wait. As a script, this file is what waits:
 
 import argparse
 import ast
+import atexit
 import contextlib
+import gc
 import importlib
 import os
 import runpy
@@ -112,6 +114,7 @@ def import_then_run(descriptor: int, script: Path, trace: str | None) -> None:
     exec(compile(ast.Module(imports, []), script, "exec"), {})
     if "torch" in sys.modules:
         importlib.import_module("torch._dynamo")  # as the first optimizer would
+    atexit.register(gc.freeze)  # collecting PyTorch's modules at exit takes a second
     os.write(descriptor, b"\n")
     os.close(descriptor)
     if sys.stdin.readline():

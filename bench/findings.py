@@ -1,5 +1,4 @@
-"""Checks each finding on its sample and on the mended twin, and sets the gain that it predicts
-beside the gain that the mending gives with nothing traced."""
+"""Checks that each sample gets its finding first, at the marked line, and that its twin does not."""
 
 import argparse
 import sys
@@ -10,51 +9,32 @@ import programs
 from ahead import Waiting
 from pairs import PAIRS, Pair, is_at_the_fault
 
-UNTRACED_SECONDS = 0.6
+Runs = dict[Path, Waiting]
 
 
-class Runs:
-    """Of a sample and of its twin, traced and untraced."""
-
-    def __init__(self, pair: Pair, folder: Path) -> None:
-        self.traces = [folder / f"{pair.sample}.zst", folder / f"{pair.sample}.fixed.zst"]
-        self.traced: list[Waiting] = []
-        self.untraced: list[Waiting] = []
-        for trace, flags in zip(self.traces, ([], ["--fixed"]), strict=True):
-            command = programs.command_of(pair.sample, *flags, "--seconds")
-            environment = programs.recording_to(trace)
-            self.traced.append(Waiting([*command, str(pair.seconds)], environment))
-            self.untraced.append(Waiting([*command, str(UNTRACED_SECONDS)]))
+def runs_of(pair: Pair, folder: Path) -> Runs:
+    """Of the sample and then of its twin, by trace."""
+    sides = {folder / f"{pair.sample}.zst": [], folder / f"{pair.sample}.fixed.zst": ["--fixed"]}
+    return {
+        trace: Waiting(
+            programs.command_of(pair.sample, *flags, "--seconds", pair.seconds),
+            programs.recording_to(trace),
+        )
+        for trace, flags in sides.items()
+    }
 
 
 def check(pair: Pair, runs: Runs) -> tuple[list[str], bool]:
-    for program in runs.traced:
+    for program in runs.values():
         programs.step_ms_of(program.run(timeout=60))
-    faulty, fixed = map(programs.report_of, runs.traces)
-    first = (
-        faulty["findings"][0]
-        if faulty["findings"]
-        else {"id": "none", "site": None, "gain_ns": None}
-    )
+    faulty, fixed = (programs.report_of(trace)["findings"] for trace in runs)
+    first = faulty[0] if faulty else {"id": "none", "site": None}
     results = (
-        first["id"] == pair.finding,
         is_at_the_fault(pair.sample, first),
-        all(finding["id"] != pair.finding for finding in fixed["findings"]),
+        all(finding["id"] != pair.finding for finding in fixed),
     )
-    row = [pair.sample, first["id"], *("yes" if result else "NO" for result in results[1:])]
-    if first["gain_ns"] is None:
-        return [*row, "", "", "", ""], all(results)
-
-    bound = first["phase_gain_share"] * faulty["steps"]["mean_ns"] / 1e6
-    before, after = (programs.step_ms_of(program.run(timeout=60)) for program in runs.untraced)
-    assert before and after
-    return [
-        *row,
-        f"{before:.2f} → {after:.2f}",
-        f"{bound:.2f}",
-        f"{before - after:.2f}",
-        f"{(before - after) / bound:.2f}",
-    ], all(results)
+    row = [pair.sample, first["id"], *("yes" if result else "NO" for result in results)]
+    return row, first["id"] == pair.finding and all(results)
 
 
 def main() -> None:
@@ -64,20 +44,12 @@ def main() -> None:
     )
     parser.add_argument("samples", nargs="*", help="only these")
     options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
     pairs = [pair for pair in PAIRS if not options.samples or pair.sample in options.samples]
-    runs = {pair: Runs(pair, options.folder) for pair in pairs}
-    with ahead.imported(run for each in runs.values() for run in each.traced + each.untraced):
+    runs = {pair: runs_of(pair, options.folder) for pair in pairs}
+    with ahead.imported(run for each in runs.values() for run in each.values()):
         checked = [check(pair, runs[pair]) for pair in pairs]
-    heading = [
-        "Sample",
-        "First finding",
-        "At the line",
-        "Gone in the twin",
-        "Step untraced, ms",
-        "Bound, ms",
-        "Gain, ms",
-        "Gain / bound",
-    ]
+    heading = ["Sample", "First finding", "At the line", "Gone in the twin"]
     programs.print_table([heading, *(row for row, _ in checked)])
     sys.exit(not all(passed for _, passed in checked))
 

@@ -83,7 +83,8 @@ def start(tool: str, command: list[str], trace: Path) -> Worker:
     if tool == "gpuprobe":
         return Worker(command, programs.recording_to(trace))
     if tool == "no operators":
-        plain = programs.recording_to(trace.with_stem("plain"), operators="off", stalls="off")
+        # The counters have one owner, which must be the process with the defaults.
+        plain = programs.recording_to(trace.with_stem("plain"), operators="off", counters="off")
         return Worker(command, plain)
     if tool == "nsys":
         flags = "profile -t cuda,nvtx -s none --cpuctxsw=none --cuda-graph-trace=node -f true -o"

@@ -141,8 +141,10 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=programs.BUILD / "predictions")
     parser.add_argument("--seconds", type=float, default=0.5, help="of each untraced turn")
     parser.add_argument("--traced-seconds", type=float, default=3)
-    parser.add_argument("--processes", type=int, default=3, help="on each untraced side")
-    parser.add_argument("--together", type=int, default=1, help="cases that warm up at once")
+    parser.add_argument("--processes", type=int, default=3, help="runs of each untraced side")
+    parser.add_argument(
+        "--together", type=int, default=1, help="cases that warm up at once, if they fit the GPU"
+    )
     options = parser.parse_intermixed_args()
     known = {case.name: case for case in all_cases()}
     if unknown := set(options.names) - known.keys():

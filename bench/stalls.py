@@ -1,6 +1,6 @@
 """Checks the inside of kernels on a GPU: stall reasons and lines against Nsight Compute and planted
-faults, and the hand-over between the two samplers. What the folder already holds is reused, so
-judging it again needs no GPU."""
+faults, the hand-over between the two samplers, and what PC sampling costs. What the folder already
+holds is reused, so judging it again needs no GPU."""
 
 import argparse
 import re
@@ -26,6 +26,7 @@ NCU = (
 STALLED = re.compile(r"smsp__average_warps_issue_stalled_(\w+)_per_issue_active\.ratio")
 SAMPLED = re.compile(r"smsp__pcsamp_warps_issue_stalled_(\w+?)(?<!_not_issued)")
 LONGEST_WAIT_MS = 10
+COST_SAMPLES, COST_SECONDS = ["launch_bound.py", "resnet.py", "transformer.py"], 4
 
 
 def planted_lines() -> dict[str, int]:
@@ -105,6 +106,18 @@ def judge_faults(folder: Path) -> bool:
     return same >= 0.9 * count and placed == clear == count
 
 
+def bursts_in(trace: Path) -> int:
+    return len({row["time"] for row in programs.records_of(trace, "pc_sample")})
+
+
+def pauses_ms(trace: Path) -> list[float]:
+    """Each time that the recorder held the program's main thread, after its first kernel."""
+    rows = programs.records_of(trace, "kernel", "overhead")
+    started = min(row["start"] for row in rows if row["kind"] == "kernel")
+    holds = [row for row in rows if row["kind"] == "overhead" and row["thread"] == row["pid"]]
+    return [(row["end"] - row["start"]) / 1e6 for row in holds if row["start"] > started]
+
+
 def judge_hand_overs(folder: Path, seconds: float) -> bool:
     trace, log = folder / "stress.zst", folder / "stress.txt"
     if not log.exists():
@@ -112,13 +125,10 @@ def judge_hand_overs(folder: Path, seconds: float) -> bool:
         environment = programs.recording_to(trace, stalls="stress")
         log.write_bytes(subprocess.check_output(command, env=environment, timeout=seconds + 30))
     own = dict(re.findall(r"(\w+)=([\d.]+)", log.read_text()))
-    changes = 2 * len({row["time"] for row in programs.records_of(trace, "pc_sample")})
+    changes = 2 * bursts_in(trace)
     report = programs.report_of(trace)
     lost = int(own["launches"]) - sum(kernel["count"] for kernel in report["kernels"])
-    started = min(row["start"] for row in programs.records_of(trace, "kernel"))
-    holds = [row for row in programs.records_of(trace, "overhead") if row["thread"] == row["pid"]]
-    held_ms = [(row["end"] - row["start"]) / 1e6 for row in holds if row["start"] > started]
-    wait_ms = max(float(own["longest_round_of_launches_ms"]), *held_ms)
+    wait_ms = max(float(own["longest_round_of_launches_ms"]), *pauses_ms(trace))
     programs.print_table(
         [
             ["Changes of sampler", "Launches", "Kernels lost", "Longest wait"],
@@ -128,19 +138,49 @@ def judge_hand_overs(folder: Path, seconds: float) -> bool:
     return changes >= 200 and not lost and wait_ms <= LONGEST_WAIT_MS
 
 
+def measure_cost(folder: Path) -> None:
+    """One process at a time, unlike overhead.py: PC sampling is skipped on a GPU that others use."""
+    traces = {
+        (sample, stalls): folder / f"{sample}.{stalls}.zst"
+        for sample in COST_SAMPLES
+        for stalls in ("waste", "on")
+    }
+    missing = {
+        trace.with_suffix(".txt"): Waiting(
+            programs.command_of(sample, "--seconds", COST_SECONDS),
+            programs.recording_to(trace, stalls=stalls),
+        )
+        for (sample, stalls), trace in traces.items()
+        if not trace.exists()
+    }
+    with imported(missing.values()):
+        for log, program in missing.items():
+            log.write_text(program.run(30).stdout)
+    rows = [["Sample", "Stalls", "Median step, ms", "Mean", "Bursts", "Pauses, ms", "The longest"]]
+    for (sample, stalls), trace in traces.items():
+        own = dict(re.findall(r"(\w+)=([\d.]+)", trace.with_suffix(".txt").read_text()))
+        steps = [float(own["step_ms"]), COST_SECONDS * 1e3 / int(own["steps"])]
+        pauses = pauses_ms(trace)
+        figures = [*steps, bursts_in(trace), sum(pauses), max(pauses, default=0)]
+        rows.append([sample, stalls, *(f"{figure:.4g}" for figure in figures)])
+    programs.print_table(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=programs.BUILD / "stalls")
-    parser.add_argument("--only", choices=["faults", "hand-overs"])
+    parser.add_argument("--only", choices=["faults", "hand-overs", "cost"])
     parser.add_argument("--seconds", type=float, default=60, help="of handing over")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     sound = True
-    if options.only != "hand-overs":
+    if options.only in (None, "faults"):
         collect(options.folder)
         sound &= judge_faults(options.folder)
-    if options.only != "faults":
+    if options.only in (None, "hand-overs"):
         sound &= judge_hand_overs(options.folder, options.seconds)
+    if options.only in (None, "cost"):
+        measure_cost(options.folder)
     sys.exit(not sound)
 
 

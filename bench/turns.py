@@ -1,8 +1,8 @@
 """Measures a program traced, untraced and with its fix, in turns, so that drift falls on all alike.
 
-The untraced processes warm up side by side and then wait. Each runs only in its own turns
-(`--turns`). The traced one has a single turn, from its start to its end: gpuprobe does not use the
-counters of a run in which another process ran kernels.
+Each untraced run is a process of its own. One of each side warms up, for all the cases of a group
+side by side, and then waits for its turn (`--turns`). The traced run comes after the first of those.
+It has the GPU to itself: other processes' kernels spoil its counters, and their memory its advice.
 """
 
 import collections
@@ -14,6 +14,7 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +23,6 @@ import programs
 from ahead import Waiting
 
 WARM_UP_LAPS = 2
-TURNS = 3
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,10 @@ class Player(Waiting):
 
     def end(self) -> None:
         """Waits for it to exit, and so for its trace."""
-        assert self.process and self.process.stdout
         self.cancel()
-        self.process.stdout.read()
-        self.process.wait()
+        if self.process and self.process.stdout:
+            self.process.stdout.read()
+            self.process.wait()
 
     def lap_seconds(self) -> float:
         start = time.monotonic()
@@ -84,77 +84,96 @@ class Lengths:
     traced_seconds: float
 
 
-class Players:
+class Runs:
     """Of one case."""
 
-    def __init__(self, case: Case, folder: Path, processes: int) -> None:
+    def __init__(self, case: Case, folder: Path, count: int) -> None:
         self.stem = folder / case.name
         command = [*case.command, "--turns"]
-        self.traced = Player(command, programs.recording_to(Path(f"{self.stem}.zst")), folder)
-        self.untraced = [Player(command, None, folder) for _ in range(processes)]
-        self.fixed = [
-            Player([*command, case.fix], None, folder) for _ in range(processes) if case.fix
+        sides = {"untraced_ms": command} | ({"fixed_ms": [*command, case.fix]} if case.fix else {})
+        self.untraced = [
+            {side: Player(words, None, folder) for side, words in sides.items()}
+            for _ in range(count)
         ]
-        self.waiting = [*self.untraced, *self.fixed]
+        self.traced = Player(command, programs.recording_to(Path(f"{self.stem}.zst")), folder)
+        self.lap_seconds: dict[str, float] = {}
+        self.steps: dict[str, list[float]] = {side: [] for side in sides}
+        self.traced_figures: dict[str, object] = {}
+        self.failed = False
 
-    def run_traced(self, laps: int) -> dict[str, object]:
+    def players(self) -> list[Player]:
+        return [self.traced, *(player for run in self.untraced for player in run.values())]
+
+    def attempt(self, action: Callable[..., None], *arguments: object) -> None:
+        """One failure ends this case, and no other."""
+        try:
+            if not self.failed:
+                action(self, *arguments)
+        except ChildProcessError as failure:
+            self.failed = True
+            print(f"{self.stem.name} FAILED: {failure}", file=sys.stderr, flush=True)
+
+    def begin_warm_up(self, run: int) -> None:
+        for player in self.untraced[run].values():
+            player.begin(WARM_UP_LAPS)
+
+    def await_warm_up(self, run: int) -> None:
+        for player in self.untraced[run].values():
+            player.step_ms()
+
+    def take_turns(self, run: int, seconds: float) -> None:
+        for side, player in self.untraced[run].items():
+            if side not in self.lap_seconds:
+                self.lap_seconds[side] = player.lap_seconds()
+            laps = max(1, round(seconds / self.lap_seconds[side]))
+            self.steps[side].append(player.turn(laps))
+
+    def run_traced(self, seconds: float) -> None:
         self.traced.begin(WARM_UP_LAPS)
         self.traced.step_ms()
         start = time.time_ns()
-        figures = {"traced_ms": self.traced.turn(laps), "window": [start, time.time_ns()]}
+        step_ms = self.traced.turn(math.ceil(seconds / self.lap_seconds["untraced_ms"]))
+        self.traced_figures = {"traced_ms": step_ms, "window": [start, time.time_ns()]}
         self.traced.end()
-        return figures
 
-    def measure(self, lengths: Lengths) -> None:
-        sides = {"untraced_ms": self.untraced, "fixed_ms": self.fixed}
-        lap = {name: side[0].lap_seconds() for name, side in sides.items() if side}
-        steps: dict[str, list[float]] = {name: [] for name in sides}
-        for turn in range(TURNS):
-            for name, seconds in lap.items():
-                player = sides[name][turn % len(sides[name])]
-                steps[name].append(player.turn(max(1, round(lengths.turn_seconds / seconds))))
-            if turn == 0:
-                traced = self.run_traced(math.ceil(lengths.traced_seconds / lap["untraced_ms"]))
-        Path(f"{self.stem}.json").write_text(json.dumps(traced | steps) + "\n")
-        print(self.stem.name, traced["traced_ms"], steps, flush=True)
+    def save(self) -> None:
+        Path(f"{self.stem}.json").write_text(json.dumps(self.traced_figures | self.steps) + "\n")
 
 
-def record_group(group: list[Players], lengths: Lengths) -> bool:
+def record_group(group: list[Runs], lengths: Lengths) -> bool:
     start = time.monotonic()
-    for players in group:
-        for player in players.waiting:
-            player.begin(WARM_UP_LAPS)
-    ready, measured = [], 0
-    for players in group:
-        try:
-            for player in players.waiting:
-                player.step_ms()
-            ready.append(players)
-        except ChildProcessError as failure:
-            print(f"{players.stem.name} FAILED: {failure}", file=sys.stderr)
-    print(f"Warming up took {time.monotonic() - start:.1f} s.", flush=True)
-    for players in ready:
-        try:
-            players.measure(lengths)
-            measured += 1
-        except ChildProcessError as failure:
-            print(f"{players.stem.name} FAILED: {failure}", file=sys.stderr)
-    everyone = [player for players in group for player in players.waiting]
-    for player in everyone:
-        player.cancel()
-    for player in everyone:
-        player.end()
-    return measured == len(group)
+
+    def each(action: Callable[..., None], *arguments: object) -> None:
+        for runs in group:
+            runs.attempt(action, *arguments)
+
+    each(Runs.begin_warm_up, 0)
+    with ahead.imported(player for runs in group for player in runs.players()):
+        for run in range(len(group[0].untraced)):
+            if run:
+                each(Runs.begin_warm_up, run)
+            each(Runs.await_warm_up, run)
+            print(f"Run {run + 1} is warm after {time.monotonic() - start:.0f} s.", flush=True)
+            each(Runs.take_turns, run, lengths.turn_seconds)
+            finished = [player for runs in group for player in runs.untraced[run].values()]
+            for player in finished:
+                player.cancel()
+            for player in finished:
+                player.end()
+            if not run:
+                each(Runs.run_traced, lengths.traced_seconds)
+            each(Runs.save)
+    return not any(runs.failed for runs in group)
 
 
 def record(
     cases: list[Case], folder: Path, lengths: Lengths, processes: int, together: int
 ) -> bool:
-    """Keeps CASE.zst, and CASE.json with the step of each turn and the time of the traced one."""
+    """Keeps CASE.zst, and CASE.json with the step of each run and the time of the traced turn."""
     folder.mkdir(parents=True, exist_ok=True)
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    every = [Players(case, folder, processes) for case in cases]
-    with ahead.imported(player for each in every for player in (each.traced, *each.waiting)):
-        groups = [every[at : at + together] for at in range(0, len(every), together)]
-        recorded = [record_group(group, lengths) for group in groups]
+    recorded = [
+        record_group([Runs(case, folder, processes) for case in cases[at : at + together]], lengths)
+        for at in range(0, len(cases), together)
+    ]
     return all(recorded)
