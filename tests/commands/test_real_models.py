@@ -33,6 +33,16 @@ def test_a_million_small_blocks_are_not_told_that_they_need_more_parallel_work(s
     assert "1,000,000 blocks of 32 threads" in advice and "parallel work" not in advice
 
 
+def test_a_librarys_kernel_of_one_block_is_found_with_advice_that_its_caller_can_follow(shell):
+    finding = finding_of(shell, "detection", "dominant-kernel")
+    assert "torchvision::nms" in finding["evidence"] and "smaller input" in finding["advice"]
+
+
+def test_shapes_end_with_the_last_tensor(shell):
+    evidence = finding_of(shell, "detection", "slow-precision")["evidence"]
+    assert "on [[8, 256, 200, 272], [8, 256, 200, 272], [256, 256, 3, 3]], in" in evidence
+
+
 def test_a_step_full_of_waits_is_not_told_to_become_one_graph(shell):
     advice = finding_of(shell, "gaussian_process", "launch-bound")["advice"]
     assert "cannot contain a wait" in advice and "torch.cuda.graph" not in advice

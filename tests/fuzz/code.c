@@ -29,9 +29,11 @@ static void read_kernel(struct gp_span cubin, const char *name)
     gp_kernel_lines_free(&lines);
 }
 
+static size_t input_size;
+
 static void read_width(const char *name, struct gp_span code)
 {
-    if (strchr(name, 0) < name || gp_instructions_widest_access(code) > INSTRUCTION)
+    if (strlen(name) >= input_size || gp_instructions_widest_access(code) > INSTRUCTION)
         abort();
 }
 
@@ -49,6 +51,7 @@ static void read_symbols(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     read_kernel((struct gp_span){data, size}, "gather");
+    input_size = size;
     gp_elf_each_section((struct gp_span){data, size}, ".text.", read_width);
     read_symbols(data, size);
     size_t tail = size < LONGEST_TABLE ? size : LONGEST_TABLE;

@@ -129,6 +129,11 @@ char *gp_kernel_advice(const struct gp_kernel_row *row)
                 ? "It seems to be a library kernel with a block for each row, so give it fewer "
                   "and wider rows, or let torch.compile replace it."
                 : "Give each block more work.");
+    } else if (row->bound == GP_BOUND_LATENCY && gp_is_librarys_kernel(row) &&
+               gp_shape_blocks(&row->shape) == 1) {
+        gp_append(&text, "It has one block, so the rest of the GPU is idle while it runs. It seems "
+                         "to be a library kernel, so give it a smaller input, call it less often, "
+                         "or run its calls on parallel streams.");
     } else if (row->bound == GP_BOUND_LATENCY && gp_is_librarys_kernel(row)) {
         gp_append(&text, "It needs more parallel work to hide latency. It seems to be a library "
                          "kernel, so change what it is given: try a larger batch, other sizes or "

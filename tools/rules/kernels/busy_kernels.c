@@ -103,6 +103,21 @@ const struct gp_operator_row *gp_operator_of(const struct gp_analysis *analysis,
     return most;
 }
 
+/* Without the `[]` of each argument after the last tensor. */
+static void append_shapes(char **text, const char *shapes)
+{
+    enum { LONGEST = 120 };
+    static const char scalar[] = ", []";
+    const size_t size = sizeof scalar - 1;
+    size_t whole = strlen(shapes), kept = whole - (whole > 0);
+    while (kept > size && !strncmp(shapes + kept - size, scalar, size))
+        kept -= size;
+    if (kept < LONGEST)
+        gp_append(text, " on %.*s%s", (int)kept, shapes, shapes + whole - (whole > 0));
+    else
+        gp_append(text, " on %.*s…", LONGEST, shapes);
+}
+
 void gp_finding_name_operator(const struct gp_analysis *analysis, struct gp_finding *finding,
                               const struct gp_kernel_row *kernel, const char *subject)
 {
@@ -111,7 +126,7 @@ void gp_finding_name_operator(const struct gp_analysis *analysis, struct gp_find
         return;
     gp_append(&finding->evidence, " %s runs %.80s", subject, row->name);
     if (row->input_shapes)
-        gp_append(&finding->evidence, " on %.120s", row->input_shapes);
+        append_shapes(&finding->evidence, row->input_shapes);
     if (row->module)
         gp_append(&finding->evidence, ", in %s", row->module);
     if (row->site)

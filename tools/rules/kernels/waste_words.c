@@ -33,9 +33,10 @@ bool gp_is_librarys_kernel(const struct gp_kernel_row *row)
 {
     return !row->lines.count &&
            (row->group->traits & (GP_TRAIT_EAGER | GP_TRAIT_XLA | GP_TRAIT_INDUCTOR) ||
-            gp_text_matches("*@(at::|cub::|thrust::|cudnn|cublas|cutlass|cusparse|xmma|_fft|nvjet_|"
-                            "pytorch_flash::)*",
-                            row->name, false));
+            gp_text_matches(
+                "*@(at::|cub::|thrust::|cudnn|cublas|cutlass|cusparse|xmma|_fft|nvjet_|"
+                "flash::|vision::ops::|fbgemm_gpu::|flashinfer::|transformer_engine::)*",
+                row->name, false));
 }
 
 bool gp_waste_is_of_layout(const struct gp_kernel_row *row)

@@ -9,7 +9,10 @@
 
 #include <math.h>
 
+/* The share of the time that it must take. Half of that will do if it leaves the GPU nearly idle.
+ */
 #define DOMINANT 0.2
+#define NEARLY_IDLE 0.9
 #define LITTLE 0.25
 #define SHORTEST (10 * GP_US)
 
@@ -109,8 +112,9 @@ void gp_rule_dominant_kernel(const struct gp_analysis *analysis, gp_finding_list
         top = suspect->ns > top.ns ? *suspect : top;
     }
     free(by_name.items);
+    double least = top.slack_ns >= NEARLY_IDLE * (double)top.ns ? DOMINANT / 2 : DOMINANT;
     /* Small kernels in line have a rule of their own, and so have those that wait for pages. */
-    if (!top.largest || !(gp_rule_share(analysis, top.ns) >= DOMINANT) ||
+    if (!top.largest || !(gp_rule_share(analysis, top.ns) >= least) ||
         analysis->costs[GP_COST_MIGRATION].ns > top.ns / 2 ||
         (top.largest->occupancy.flags & GP_FEW_BLOCKS &&
          analysis->costs[GP_COST_SMALL_GRIDS].ns > top.ns / 2))
