@@ -2,7 +2,7 @@
 
 import pytest
 from foreign import Export, call, gpu, host, kernel, write_torch
-from made_up_models import Model
+from made_up_models import AUTOGRAD, MAIN, Model
 from shell import FIXTURES
 from spec_writer import STREAM
 
@@ -392,3 +392,37 @@ def test_a_card_that_is_full_of_mapped_pages_is_not_called_fragmented(shell):
     (finding,) = shell.report()["findings"]
     assert finding["id"] == "out-of-memory" and "GPU memory was full" in finding["evidence"]
     assert "fragmented" not in finding["evidence"] and "expandable" not in finding["advice"]
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        [
+            (-2000, MAIN, "futex"),
+            (-1990, AUTOGRAD, "running"),
+            (0, MAIN, "sleep"),
+            (9, AUTOGRAD, "futex"),
+        ],
+        [
+            (-2000, MAIN, "running"),
+            (-1990, AUTOGRAD, "futex"),
+            (0, MAIN, "futex"),
+            (1000, MAIN, "sleep"),
+        ],
+    ],
+    ids=["two threads block at once", "one wait follows another"],
+)
+def test_a_stall_in_a_sleep_is_not_taken_for_a_wait_for_a_thread(shell, samples):
+    model = Model()
+    model.steps(30)
+    for after, thread, state in samples:
+        model.add("thread_state", time=model.at(after), thread=thread, state=state)
+    model.now += 900_000
+    model.add("thread_state", time=model.at(), thread=MAIN, state="running")
+    model.steps(30)
+    trace = model.write(shell)
+    evidence = shell.report(trace)["findings"][0]["evidence"]
+    assert "sleep" in evidence and "futex" not in evidence
+    # The middle of the run is in the stall, where a close-up would show nothing.
+    text = shell.dump(trace).out
+    assert "Timeline: " in text and "Timeline of two steps" not in text

@@ -23,6 +23,43 @@ def test_3d_convolutions_get_the_layout_that_pytorch_accepts_for_them(shell):
     assert "torch.channels_last_3d)" in finding_of(shell, "video", "awkward-shapes")["advice"]
 
 
+def test_a_models_own_loop_of_refinements_is_not_its_step(shell):
+    report = shell.report(FOLDER / "optical_flow.zst")
+    assert [phase["name"] for phase in report["phases"] if phase["steps"]] == ["loop"]
+    assert report["steps"]["median_ns"] == pytest.approx(51.8e6, rel=0.02)
+
+
+def test_a_16_bit_convolution_without_tensor_cores_is_not_told_to_use_16_bits(shell):
+    finding = finding_of(shell, "waveform", "awkward-shapes")
+    assert "pos_conv_embed" in finding["evidence"] and "cudnn.benchmark" in finding["advice"]
+    text = shell.dump(FOLDER / "waveform.zst", "--view", "findings,bounds,operators").out
+    assert "in FP32" not in text and "in 0 calls" not in text
+
+
+def test_1d_convolutions_get_a_layout_that_pytorch_accepts(shell):
+    """The window is a step without its grouped convolution, which would be the finding."""
+    findings = shell.report(FOLDER / "waveform.zst", "--from", "4.958s", "--to", "5.008s")[
+        "findings"
+    ]
+    (advice,) = (row["advice"] for row in findings if row["id"] == "awkward-shapes")
+    assert "no such layout for Conv1d" in advice
+
+
+def test_attention_that_fell_back_is_not_told_to_call_what_it_calls(shell):
+    assert "math backend" in finding_of(shell, "translation", "unfused-kernels")["advice"]
+    assert "math backend" not in finding_of(shell, "speech", "unfused-kernels")["advice"]
+
+
+def test_launches_that_tracing_slowed_do_not_hide_the_gain_of_fusing(shell):
+    findings = shell.report(FOLDER / "mobilenet.zst")["findings"]
+    assert [row["id"] for row in findings] == ["unfused-kernels", "launch-bound"]
+
+
+def test_a_loader_with_enough_workers_is_not_told_to_get_some(shell):
+    (finding,) = shell.report(FOLDER / "slow_loader.py.fixed.zst")["findings"]
+    assert finding["id"] == "host-bound" and "pin_memory=True" in finding["advice"]
+
+
 def test_a_small_loss_in_a_long_chain_is_not_given_the_chains_gain(shell):
     assert "log-softmax" not in finding_of(shell, "attention_graph", "unfused-kernels")["advice"]
     assert "log-softmax" in finding_of(shell, "experts", "unfused-kernels")["advice"]

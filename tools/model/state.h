@@ -158,8 +158,9 @@ struct gp_tracker {
         struct gp_thread_tracker *table, *recent;
         GP_LIST(struct gp_thread_tracker *) others; /* past the limit */
         size_t next_to_reuse;
-        struct gp_host_thread as_one; /* what those are shown as */
-        struct gp_history blocked;    /* when every thread that feeds the GPU was */
+        struct gp_host_thread as_one;         /* what those are shown as */
+        struct gp_history blocked;            /* when every thread that feeds the GPU was */
+        struct gp_thread_state latest_change; /* of a thread into a wait */
         unsigned sampled, running;
     } threads;
 

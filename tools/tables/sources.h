@@ -36,6 +36,7 @@ GP_INTERNAL_TABLE(gp_stack_time)
 /* The samples whose stacks are in code that loads data. */
 struct gp_sampled_input {
     uint64_t running_ns, blocked_ns;
+    uint64_t receiving_ns; /* of running, to take batches from other processes; not in the first */
     const struct gp_call_site *site; /* the user's line with the most of them, or NULL */
 };
 

@@ -61,8 +61,10 @@ static void take_in_outline(void *context, const struct gp_span *span)
 {
     struct gp_process_timeline *process = context;
     const struct gp_grid *close_up = &process->coverage[GP_CLOSE_UP].grid;
-    if (span->start < close_up->to && span->end > close_up->from)
+    if (span->start < close_up->to && span->end > close_up->from) {
         gp_coverage_add_any(&process->coverage[GP_CLOSE_UP], span);
+        process->works_in_close_up |= span->lane->key.kind == GP_LANE_stream;
+    }
     gp_coverage_add(&process->coverage[GP_OVERVIEW], span);
 }
 

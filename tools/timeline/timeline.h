@@ -21,6 +21,7 @@ struct gp_process_timeline {
     struct gp_timeline *timeline;
     struct gp_lanes lanes;
     struct gp_coverage coverage[GP_SCALES];
+    bool works_in_close_up;
 
     /* With detail: every span while they fit; the long ones in any case; and about how many bits
      * those that start in each bin of time would take. */

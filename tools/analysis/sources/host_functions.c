@@ -30,6 +30,10 @@ struct gp_sampled_input gp_sampled_input_of(const struct gp_analysis *analysis)
             !gp_input_function_in(analysis->job, time->key.python))
             continue;
         uint64_t ns = gp_round_down((double)time->ns * scales[time->key.cause]);
+        if (runs && gp_is_in_multiprocessing(analysis->job, time->key.python)) {
+            input.receiving_ns += ns;
+            continue;
+        }
         *(runs ? &input.running_ns : &input.blocked_ns) += ns;
         if (!time->site || time->site->of_library)
             continue;

@@ -33,6 +33,16 @@ uint64_t gp_input_function_in(const struct gp_job *job, uint64_t python)
     return 0;
 }
 
+bool gp_is_in_multiprocessing(const struct gp_job *job, uint64_t python)
+{
+    GP_EACH_FRAME (frame, job->catalog, python, MAX_DEPTH) {
+        const char *file = gp_text(job, frame->file);
+        if (gp_text_ends(file, "/multiprocessing/queues.py"))
+            return true;
+    }
+    return false;
+}
+
 enum gp_wait_kind gp_wait_of(const char *state)
 {
     static const char *const patterns[] = {[GP_WAIT_FILE] =

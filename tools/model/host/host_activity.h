@@ -16,6 +16,9 @@ enum gp_purpose gp_purpose_of(const char *name);
 /* The name of the innermost function in a Python stack that gets input, as a text, or 0. */
 uint64_t gp_input_function_in(const struct gp_job *job, uint64_t python);
 
+/* Whether a Python stack passes data to or from another process. */
+bool gp_is_in_multiprocessing(const struct gp_job *job, uint64_t python);
+
 enum gp_wait_kind {
     GP_WAIT_OTHER,
     GP_WAIT_FILE,    /* reads or opens one */

@@ -1,7 +1,12 @@
 #include "model/host/threads.h"
 
+#include "model/host/host_activity.h"
+
 /* A sampled state holds for at most this long, since the recorder repeats it every second. */
 #define STATE_HOLDS (2 * GP_SECOND)
+
+/* The recorder looks at every thread within this time, and then rests for 1 ms or more. */
+#define ROUND_OF_SAMPLES (500 * GP_US)
 
 static uint64_t name_of(const struct gp_process *process, uint32_t tid)
 {
@@ -145,22 +150,38 @@ static bool host_is_blocked(const struct gp_tracker *tracker)
     return tracker->threads.sampled && !tracker->threads.running;
 }
 
+/* Two threads can block between one round of samples and the next. Then a wait for a thread is
+ * taken to have come first. */
+static uint64_t what_blocks(struct gp_tracker *tracker, const struct gp_thread_state *sample)
+{
+    const struct gp_thread_state *other = &tracker->threads.latest_change;
+    bool same_round = other->state && sample->time - other->time < ROUND_OF_SAMPLES;
+    return same_round && gp_wait_of(gp_text(tracker->job, sample->state)) == GP_WAIT_THREAD
+               ? other->state
+               : sample->state;
+}
+
 void gp_threads_take_state(struct gp_tracker *tracker, const struct gp_thread_state *sample)
 {
     struct gp_thread_tracker *thread = gp_threads_get(tracker, sample->thread);
     struct gp_history *blocked = &tracker->threads.blocked;
     bool was_blocked = host_is_blocked(tracker);
+    /* Even one that goes from one wait to another has run between the two samples. */
+    bool has_run = sample->state && thread->state != sample->state && thread->state;
     leave_state(tracker, thread, sample->time);
     thread->state = sample->state;
     thread->state_since = sample->time;
     thread->blocked = strcmp(gp_text(tracker->job, sample->state), "running") != 0;
     tracker->threads.sampled += thread->state != 0;
     tracker->threads.running += thread->state && !thread->blocked;
-    if (host_is_blocked(tracker) && !was_blocked)
-        gp_history_add(tracker, blocked,
-                       (struct gp_host_span){sample->time, UINT64_MAX, sample->state});
-    else if (was_blocked && !host_is_blocked(tracker))
+    if (was_blocked && (has_run || !host_is_blocked(tracker)))
         blocked->spans.items[blocked->spans.count - 1].end = sample->time;
+    if (host_is_blocked(tracker) && (has_run || !was_blocked))
+        gp_history_add(
+            tracker, blocked,
+            (struct gp_host_span){sample->time, UINT64_MAX, what_blocks(tracker, sample)});
+    if (has_run && thread->blocked)
+        tracker->threads.latest_change = *sample;
 }
 
 void gp_threads_end(struct gp_tracker *tracker)

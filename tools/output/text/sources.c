@@ -111,9 +111,10 @@ static void add_rates(char **text, const struct gp_operator_row *row)
 static void print_inputs(const struct gp_report *report, const struct gp_operator_inputs *inputs)
 {
     const struct gp_operator_row *row = inputs->largest;
-    char *text = gp_format("%s in %s call%s: %s", GP_TIME(inputs->gpu_ns), GP_NUMBER(inputs->count),
-                           inputs->count == 1 ? "" : "s",
-                           row->input_shapes ? row->input_shapes : "shapes not seen");
+    char *text = gp_format("%s", GP_TIME(inputs->gpu_ns));
+    if (inputs->count)
+        gp_append(&text, " in %s call%s", GP_NUMBER(inputs->count), inputs->count == 1 ? "" : "s");
+    gp_append(&text, ": %s", row->input_shapes ? row->input_shapes : "shapes not seen");
     if (row->dtype)
         gp_append(&text, " %s", row->dtype);
     if (row->basis)

@@ -211,7 +211,7 @@ static bool has_close_up(const struct gp_analysis *analysis)
 {
     bool any = false;
     for (size_t i = 0; i < analysis->job->processes.count; i++)
-        any |= analysis->timeline->processes[i].coverage[GP_CLOSE_UP].table != NULL;
+        any |= analysis->timeline->processes[i].works_in_close_up;
     return any && analysis->timeline->grids[GP_CLOSE_UP].columns;
 }
 

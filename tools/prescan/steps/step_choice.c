@@ -2,11 +2,12 @@
  * part of the period around it, as a layer is of a model and a stage is of a time step. */
 #include "prescan/steps/step_choice.h"
 
-enum { MOST_IN_A_SMALL_BODY = 256, MOST_LAYERS = 128 };
+enum { MOST_IN_A_SMALL_BODY = 256, MOST_LAYERS = 128, MOST_REFINEMENTS = 48 };
 enum { FEW_TRIPS = 8, TINY_BODY = 4, MOST_NAMES_IN_A_CHECK = 4 };
 
-/* As a share of an outer iteration. */
+/* As shares of an outer iteration. */
 #define MUCH_WORK (1.0 / 3)
+#define SOME_WORK 0.05
 
 /* An iteration of an outer period, besides the inner one's iterations. */
 struct surroundings {
@@ -94,6 +95,16 @@ static bool is_layer_of(const struct gp_contents *body, const struct surrounding
                                 : GP_HINT_IN_MODULE | GP_NEURAL_HINTS | GP_HINT_EMBEDDING);
 }
 
+/* A model may refine its answer in a loop, after other layers that run once. An upload in such a
+ * loop is of constants. */
+static bool is_refinement_of(const struct gp_contents *body, const struct surroundings *around)
+{
+    const gp_hints layers = GP_HINT_IN_MODULE | GP_HINT_MATRIX;
+    return is_inside_a_module(body) && !(body->any & GP_AFTER_DOWNLOAD) &&
+           around->trips <= MOST_REFINEMENTS && (around->extra & layers) == layers &&
+           around->extra_time > SOME_WORK;
+}
+
 /* A reduction that is then downloaded checks the progress, and is no part of the algorithm. */
 static bool checks_progress(const struct surroundings *around)
 {
@@ -164,7 +175,7 @@ static bool is_part_of(const struct gp_kernel_sequence *sequence, struct gp_slic
         return is_accumulated(body, &around);
     /* A pass that uploads its own input is a batch. */
     if (body->matrix && body->any & GP_AFTER_UPLOAD && !inner->alternates && around.trips > 2)
-        return false;
+        return is_refinement_of(body, &around);
     return (outer_is_a_part && (around.trips < FEW_TRIPS || may_be_a_layer(body))) ||
            is_layer_of(body, &around) || is_stage_of(inner, outer, &around) ||
            is_inner_solver_of(body, &around);

@@ -77,6 +77,16 @@ static bool waits_for_blocks_to_start(const struct gp_kernel_row *row)
                0.9 * gp_kernel_mean_ns(row);
 }
 
+const char *gp_fallback_advice(const struct gp_kernel_row *row)
+{
+    return row->group->family == GP_FAMILY_CONVOLUTION
+               ? "Let cuDNN time its other kernels: in PyTorch, set torch.backends.cudnn.benchmark "
+                 "= "
+                 "True. If none is faster, try other numbers of channels and groups, or a smaller "
+                 "filter."
+               : "Make each size of the matrices a multiple of 8.";
+}
+
 char *gp_kernel_advice(const struct gp_kernel_row *row)
 {
     char *text = NULL;
@@ -89,6 +99,9 @@ char *gp_kernel_advice(const struct gp_kernel_row *row)
     } else if (gp_is_slow_product(row)) {
         gp_append(&text, "It multiplies in FP32, without the tensor cores. Use TF32 or a 16-bit "
                          "type if that is accurate enough.");
+    } else if (gp_is_fallback_product(row)) {
+        gp_append(&text, "It has a 16-bit type, but does not use the tensor cores. %s",
+                  gp_fallback_advice(row));
     } else if (gp_is_tf32_product(row) && row->bound != GP_BOUND_LATENCY) {
         gp_append(
             &text,

@@ -11,4 +11,7 @@ char *gp_kernel_advice(const struct gp_kernel_row *row);
 #define GP_SPILL_WARNING \
     "fewer registers can spill to local memory, which may cost more than the occupancy gains"
 
+/* For a kernel of which gp_is_fallback_product() holds. */
+const char *gp_fallback_advice(const struct gp_kernel_row *row);
+
 #endif

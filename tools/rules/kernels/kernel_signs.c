@@ -27,7 +27,7 @@ static bool has_word(const char *name, const char *const *words)
     return *words;
 }
 
-bool gp_is_slow_product(const struct gp_kernel_row *row)
+static bool leaves_tensor_cores_idle(const struct gp_kernel_row *row)
 {
     static const char *const plain[] = {"sgemm", "f32f32_f32f32", "scudnn", NULL},
                              *const tensor[] = {"tf32", "tensorop", "wmma", NULL};
@@ -42,6 +42,16 @@ bool gp_is_slow_product(const struct gp_kernel_row *row)
     if (!(of[GP_METRIC_tensor] < IDLE_UNIT && of[GP_METRIC_fp32] >= 2 * IDLE_UNIT))
         return false;
     return row->group->family == GP_FAMILY_MATRIX_PRODUCT;
+}
+
+bool gp_is_slow_product(const struct gp_kernel_row *row)
+{
+    return !(row->group->traits & GP_TRAIT_NARROW) && leaves_tensor_cores_idle(row);
+}
+
+bool gp_is_fallback_product(const struct gp_kernel_row *row)
+{
+    return row->group->traits & GP_TRAIT_NARROW && leaves_tensor_cores_idle(row);
 }
 
 bool gp_is_tf32_product(const struct gp_kernel_row *row)

@@ -5,12 +5,18 @@
 
 #include "analysis/results.h"
 
+/* The most of a kernel's time that tensor cores save, at up to 16 times the FP32 units' peak. */
+#define GP_BY_TENSOR_CORES (1 - 1 / 16.0)
+
 /* "tensor cores" or "DRAM", if that is near its peak; otherwise NULL. The FP32 and FP64 units do
  * not count, since a narrower type or the tensor cores may be many times as fast. */
 const char *gp_useful_peak(const struct gp_kernel_row *row);
 
 /* A matrix product or convolution in FP32 that leaves the GPU's tensor cores idle. */
 bool gp_is_slow_product(const struct gp_kernel_row *row);
+
+/* One in a 16-bit type that leaves them idle, as a library's kernel for unusual shapes may. */
+bool gp_is_fallback_product(const struct gp_kernel_row *row);
 
 /* One that takes FP32 to the tensor cores. */
 bool gp_is_tf32_product(const struct gp_kernel_row *row);

@@ -115,6 +115,13 @@ void gp_rule_host_bound(const struct gp_analysis *analysis, gp_finding_list *fin
     }
     if (advise_on_one_gap(analysis, finding))
         return;
+    if (analysis->sampled_input.receiving_ns > ns / 2) {
+        gp_append(&finding->evidence, " Most of that code takes batches from the DataLoader's "
+                                      "workers, according to stack samples.");
+        finding->advice = gp_format("Pass pin_memory=True to the DataLoader. Another thread then "
+                                    "takes the batches, while the GPU is busy.");
+        return;
+    }
     if (costs[GP_COST_HOST_WORK].library_ns > ns / 2) {
         finding->advice = gp_format(
             "That work is not in your code. In a backward pass, look for hooks, custom autograd "

@@ -1,8 +1,11 @@
 /* Sizes or a layout keep matrix products and convolutions from the fast tensor-core kernels. */
 #include "analysis/kernels/bounds.h"
 #include "analysis/roofline/inputs.h"
+#include "base/text.h"
 #include "hardware/calibration.h"
+#include "rules/kernels/advice.h"
 #include "rules/kernels/busy_kernels.h"
+#include "rules/kernels/kernel_signs.h"
 
 /* The share of a kernel's time that padding usually gains, where its FLOPs are not known. */
 #define BY_PADDING 0.6
@@ -78,15 +81,58 @@ static void propose_for_sizes(const struct gp_analysis *analysis, gp_finding_lis
     finding->advice = advise_padding(analysis, set->largest);
 }
 
-/* PyTorch refuses channels_last for a tensor of five dimensions. */
-static bool convolves_volumes(const struct gp_analysis *analysis)
+/* The library may have no better kernel, so the range begins at nothing. */
+static void propose_for_fallbacks(const struct gp_analysis *analysis, gp_finding_list *findings,
+                                  const struct gp_kernel_set *set)
+{
+    struct gp_finding *finding =
+        gp_kernel_set_propose(analysis, findings, "awkward-shapes",
+                              "A 16-bit convolution or product runs without the tensor cores", set);
+    if (!finding)
+        return;
+    GP_EACH (row, analysis->steady_kernels)
+        if (gp_is_fallback_product(*row))
+            gp_expect_of_kernel(finding, *row, GP_BY_TENSOR_CORES / 2, GP_BY_TENSOR_CORES);
+    finding->evidence = gp_format("Kernels that a library falls back on for unusual shapes take %s "
+                                  "of kernel time.",
+                                  GP_SHARE(gp_ratio(set->ns, analysis->steady->kernel_ns)));
+    gp_finding_name_operator(analysis, finding, set->largest, "The largest kernel");
+    finding->advice = gp_format("%s", gp_fallback_advice(set->largest));
+}
+
+/* Of the convolution with the most time. PyTorch hands a 1D one to cuDNN as a 2D one. */
+static size_t convolved_dimensions(const struct gp_analysis *analysis)
 {
     struct gp_operator_tensors inputs;
-    GP_EACH (row, analysis->operators)
-        if (strstr((*row)->name, "convolution") &&
-            gp_operator_tensors_read(&inputs, (*row)->input_shapes, (*row)->types))
-            return inputs.at[0].rank == 5;
-    return false;
+    GP_EACH (row, analysis->operators) {
+        const struct gp_node *module = (*row)->module_node;
+        if (!strstr((*row)->name, "convolution") ||
+            !gp_operator_tensors_read(&inputs, (*row)->input_shapes, (*row)->types))
+            continue;
+        if (module && gp_text_ends(gp_text(analysis->job, module->module_class), "1d"))
+            return 1;
+        return inputs.at[0].rank - GP_MIN(inputs.at[0].rank, 2);
+    }
+    return 2;
+}
+
+/* PyTorch refuses channels_last for a tensor that does not have four dimensions. */
+static const char *layout_advice(const struct gp_analysis *analysis)
+{
+    if (!gp_rule_is_python(analysis))
+        return ".";
+    switch (convolved_dimensions(analysis)) {
+    case 1:
+        return ". PyTorch has no such layout for Conv1d. Use Conv2d with kernel_size=(1, k) on "
+               "x.unsqueeze(2), and call .to(memory_format=torch.channels_last) on the model and "
+               "its inputs.";
+    case 3:
+        return ": in PyTorch, call .to(memory_format=torch.channels_last_3d) on the model and its "
+               "inputs.";
+    default:
+        return ": in PyTorch, call .to(memory_format=torch.channels_last) on the model and its "
+               "inputs.";
+    }
 }
 
 static void propose_for_layout(const struct gp_analysis *analysis, gp_finding_list *findings,
@@ -100,26 +146,23 @@ static void propose_for_layout(const struct gp_analysis *analysis, gp_finding_li
     finding->evidence = gp_format("The tensor cores need the channels-last layout. cuDNN's "
                                   "conversions between NCHW and NHWC take %s of kernel time.",
                                   GP_SHARE(gp_ratio(set->ns, analysis->steady->kernel_ns)));
-    finding->advice = gp_format("Keep the tensors in NHWC");
-    if (gp_rule_is_python(analysis))
-        gp_append(
-            &finding->advice,
-            ": in PyTorch, call .to(memory_format=torch.channels_last%s) on the model and its "
-            "inputs",
-            convolves_volumes(analysis) ? "_3d" : "");
-    gp_append(&finding->advice, ".");
+    finding->advice = gp_format("Keep the tensors in NHWC%s", layout_advice(analysis));
 }
 
 void gp_rule_awkward_shapes(const struct gp_analysis *analysis, gp_finding_list *findings)
 {
-    struct gp_kernel_set sizes = {0}, layout = {0};
+    struct gp_kernel_set sizes = {0}, fallbacks = {0}, layout = {0};
     GP_EACH (row, analysis->steady_kernels) {
         if (is_held_back(*row))
             gp_kernel_set_add(&sizes, *row, slack_of(*row));
+        else if (gp_is_fallback_product(*row))
+            gp_kernel_set_add(&fallbacks, *row, GP_BY_TENSOR_CORES);
         else if ((*row)->group->traits & GP_TRAIT_LAYOUT)
             gp_kernel_set_add(&layout, *row, 1);
     }
-    if (sizes.largest && sizes.saved_ns >= layout.saved_ns)
+    if (fallbacks.saved_ns > fmax(sizes.saved_ns, layout.saved_ns))
+        propose_for_fallbacks(analysis, findings, &fallbacks);
+    else if (sizes.largest && sizes.saved_ns >= layout.saved_ns)
         propose_for_sizes(analysis, findings, &sizes);
     else
         propose_for_layout(analysis, findings, &layout);

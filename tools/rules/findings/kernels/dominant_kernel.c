@@ -59,7 +59,7 @@ static bool is_suspect(const struct gp_kernel_row *row)
     return !(row->group->traits & GP_TRAIT_LAYOUT) &&
            (row->bound == GP_BOUND_LATENCY || is_bookkeeping(row)) && has_slack(row) &&
            gp_kernel_mean_ns(row) >= SHORTEST && !gp_latency_may_be_dram(row) &&
-           !gp_is_slow_product(row) && !row->traffic.waste;
+           !gp_is_slow_product(row) && !gp_is_fallback_product(row) && !row->traffic.waste;
 }
 
 /* The share of its time that would go if it reached a ceiling. */

@@ -6,9 +6,6 @@
 #include "rules/kernels/busy_kernels.h"
 #include "rules/kernels/kernel_signs.h"
 
-/* Tensor cores have up to 16 times the FP32 units' peak. */
-#define AT_BEST (1 - 1 / 16.0)
-
 /* Shares of kernel time. A job with this much in wide products is taken to keep its tensors in
  * FP32; the second is enough where next to nothing is in 16 bits. */
 #define MUCH 0.25
@@ -48,7 +45,7 @@ static double saved_from_fp64(const struct gp_kernel_row *row)
 {
     const double *of = row->metrics.of;
     return row->group->traits & GP_TRAIT_PRODUCT || of[GP_METRIC_fp64] >= GP_FAR_FROM_CEILING
-               ? fmin(AT_BEST, 1 - of[GP_METRIC_dram] / 2)
+               ? fmin(GP_BY_TENSOR_CORES, 1 - of[GP_METRIC_dram] / 2)
                : 0.5;
 }
 
@@ -89,7 +86,7 @@ static struct types types_of(const struct gp_analysis *analysis)
         if (kind == FP64) {
             gp_kernel_set_add(&types.fp64, row, saved_from_fp64(row));
         } else if (kind == FP32_PRODUCT) {
-            gp_kernel_set_add(&types.fp32, row, AT_BEST);
+            gp_kernel_set_add(&types.fp32, row, GP_BY_TENSOR_CORES);
         } else if (kind == TF32_PRODUCT) {
             gp_kernel_set_add(&types.tf32, row, saved_from_tf32(row));
         } else if (kind == NARROW) {
@@ -254,7 +251,7 @@ static void expect_of_products(const struct gp_analysis *analysis, struct gp_fin
         enum kind kind = kind_of(*row, python);
         if (kind == FP32_PRODUCT)
             gp_expect_of_kernel(finding, *row, likely_from_fp32(analysis->job, *row, GP_TENSOR_16),
-                                AT_BEST);
+                                GP_BY_TENSOR_CORES);
         else if (kind == TF32_PRODUCT && types->tf32.ns)
             gp_expect_of_kernel(finding, *row, LIKELY_FROM_TF32, saved_from_tf32(*row));
         else if (kind == OTHER && halves_the_rest)

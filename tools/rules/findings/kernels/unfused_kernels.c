@@ -25,11 +25,24 @@ static uint64_t attention_gain(const struct gp_analysis *analysis)
                : 0;
 }
 
+/* Its softmax looks for rows that are masked whole, which attention written by hand does not. */
+static bool uses_math_backend(const struct gp_analysis *analysis)
+{
+    GP_EACH (row, analysis->operators)
+        if (!strcmp((*row)->name, "aten::isneginf"))
+            return true;
+    return false;
+}
+
+static const char math_backend_advice[] =
+    "scaled_dot_product_attention seems to have fallen back to its math backend, which stores the "
+    "scores. To see why, call it once under sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION).";
+
 static struct gp_finding *propose(const struct gp_analysis *analysis, gp_finding_list *findings,
                                   const char *title, uint64_t ns)
 {
-    /* Where the GPU waits longer for these launches, `launch-bound` has the same fix. */
-    if (ns < gp_idle_causes_of(analysis).ns[GP_CAUSE_LAUNCH] ||
+    /* Where shapes vary, `launch-bound` cannot advise a graph, and has the same fix. */
+    if ((gp_rule_shapes_vary(analysis) && ns < gp_idle_causes_of(analysis).ns[GP_CAUSE_LAUNCH]) ||
         !(gp_part_share(&analysis->steady->split, GP_PART_COMPUTE) >= BUSY))
         return NULL;
     struct gp_finding *finding =
@@ -73,10 +86,15 @@ static bool propose_for_attention(const struct gp_analysis *analysis, gp_finding
         gp_rule_rate(analysis, analysis->costs[GP_COST_UNFUSED_ATTENTION].count).text,
         GP_SHARE(gp_rule_share(analysis, ns)));
     gp_name_modules_with(analysis, finding, GP_TRAIT_SOFTMAX, " The softmax is in");
-    finding->advice = gp_format(
-        "Call torch.nn.functional.scaled_dot_product_attention(q, k, v), with is_causal=True in "
-        "place of a causal mask. In transformers, set attn_implementation=\"sdpa\". If the job "
-        "calls it already, it fell back to the math backend: check the type and the head size.");
+    finding->advice =
+        gp_format("%s", uses_math_backend(analysis)
+                            ? math_backend_advice
+                            : "Call torch.nn.functional.scaled_dot_product_attention(q, k, v), "
+                              "with is_causal=True in "
+                              "place of a causal mask. In transformers, set "
+                              "attn_implementation=\"sdpa\". If the job "
+                              "calls it already, it fell back to the math backend: check the type "
+                              "and the head size.");
     expect_of_attention(analysis, finding, ns);
     gp_rule_locate(analysis, finding, GP_COST_UNFUSED_ATTENTION, GP_OF_THE_STEP);
     return true;
@@ -122,7 +140,10 @@ static void advise(const struct gp_analysis *analysis, struct gp_finding *findin
             &finding->advice,
             " Compiling only the log-softmax of the loss, and the casts around it, gains up to %s.",
             GP_SHARE(loss));
-    if (attention >= WORTH_NAMING)
+    if (attention >= WORTH_NAMING && uses_math_backend(analysis))
+        gp_append(&finding->advice, " %s A fused backend gains up to %s.", math_backend_advice,
+                  GP_SHARE(attention));
+    else if (attention >= WORTH_NAMING)
         gp_append(&finding->advice,
                   " A softmax between two products looks like attention: "
                   "scaled_dot_product_attention gains up to %s there.",
