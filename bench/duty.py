@@ -134,6 +134,7 @@ def summarise(folder: Path, times: Times) -> None:
         cells = [f"{ms:.3f} ({ms / steps['untraced'] - 1:+.1%})" for ms in steps.values()]
         rows.append([title, *cells[: len(MODES)], f"{window / 1e6:.0f}", *cells[len(MODES) :]])
     programs.print_table(rows)
+    print(f"With sampled graphs, the median step is {times['decode', 'sampled'][0] * 1e3:.3f} ms.")
 
 
 def report_on_steps(trace: Path) -> Any:

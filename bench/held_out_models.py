@@ -1,4 +1,7 @@
-"""Models of other kinds than those in models.py and advised_models.py, to which nothing was fitted."""
+"""Models of other kinds than those in models.py and advised_models.py.
+
+The bounds without counters were not fitted to them.
+"""
 
 import torch
 import torch.nn.functional as F
