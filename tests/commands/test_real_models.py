@@ -47,6 +47,7 @@ def test_1d_convolutions_get_a_layout_that_pytorch_accepts(shell):
 
 def test_attention_that_fell_back_is_not_told_to_call_what_it_calls(shell):
     assert "math backend" in finding_of(shell, "translation", "unfused-kernels")["advice"]
+    assert "math backend" in finding_of(shell, "translation", "slow-precision")["advice"]
     assert "math backend" not in finding_of(shell, "speech", "unfused-kernels")["advice"]
 
 

@@ -103,6 +103,19 @@ const struct gp_operator_row *gp_operator_of(const struct gp_analysis *analysis,
     return most;
 }
 
+/* Its softmax looks for rows that are masked whole, which attention written by hand does not. */
+const struct gp_operator_row *gp_math_attention_in(const struct gp_analysis *analysis)
+{
+    GP_EACH (row, analysis->operators)
+        if (!strcmp((*row)->name, "aten::isneginf"))
+            return *row;
+    return NULL;
+}
+
+const char gp_math_attention_advice[] =
+    "scaled_dot_product_attention seems to have fallen back to its math backend, which stores the "
+    "scores. To see why, call it once under sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION).";
+
 /* Without the `[]` of each argument after the last tensor. */
 static void append_shapes(char **text, const char *shapes)
 {

@@ -42,6 +42,10 @@ void gp_finding_name_operator(const struct gp_analysis *analysis, struct gp_find
 const struct gp_operator_row *gp_operator_of(const struct gp_analysis *analysis,
                                              const struct gp_kernel_row *kernel);
 
+/* An operator of scaled_dot_product_attention's math backend, or NULL if the job has none. */
+const struct gp_operator_row *gp_math_attention_in(const struct gp_analysis *analysis);
+extern const char gp_math_attention_advice[];
+
 /* Adds the classes of module that have the most time in kernels with all these traits. */
 void gp_name_modules_with(const struct gp_analysis *analysis, struct gp_finding *finding,
                           unsigned traits, const char *lead);

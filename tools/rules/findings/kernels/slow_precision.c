@@ -199,6 +199,14 @@ static void advise_pytorch(const struct gp_analysis *analysis, struct gp_finding
         only_float16 && !infers ? ", with a GradScaler" : "");
 }
 
+static bool is_of_math_attention(const struct gp_analysis *analysis,
+                                 const struct gp_kernel_row *kernel)
+{
+    const struct gp_operator_row *product = gp_operator_of(analysis, kernel),
+                                 *attention = gp_math_attention_in(analysis);
+    return product && attention && product->site && product->site == attention->site;
+}
+
 static void advise(const struct gp_analysis *analysis, struct gp_finding *finding,
                    const struct types *types, const struct gp_kernel_set *products)
 {
@@ -220,7 +228,12 @@ static void advise(const struct gp_analysis *analysis, struct gp_finding *findin
         finding->advice = gp_format("If it is accurate enough, %s.", fix);
         return;
     }
-    advise_pytorch(analysis, finding, types->narrow_product_ns > products->ns / 4, only_float16);
+    bool mixed = types->narrow_product_ns > products->ns / 4;
+    if (mixed && is_of_math_attention(analysis, products->largest))
+        finding->advice =
+            gp_format("%s That backend uses FP32 even under autocast.", gp_math_attention_advice);
+    else
+        advise_pytorch(analysis, finding, mixed, only_float16);
     if (tf32_helps)
         offer_tf32(analysis, finding);
 }

@@ -25,19 +25,6 @@ static uint64_t attention_gain(const struct gp_analysis *analysis)
                : 0;
 }
 
-/* Its softmax looks for rows that are masked whole, which attention written by hand does not. */
-static bool uses_math_backend(const struct gp_analysis *analysis)
-{
-    GP_EACH (row, analysis->operators)
-        if (!strcmp((*row)->name, "aten::isneginf"))
-            return true;
-    return false;
-}
-
-static const char math_backend_advice[] =
-    "scaled_dot_product_attention seems to have fallen back to its math backend, which stores the "
-    "scores. To see why, call it once under sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION).";
-
 static struct gp_finding *propose(const struct gp_analysis *analysis, gp_finding_list *findings,
                                   const char *title, uint64_t ns)
 {
@@ -87,8 +74,8 @@ static bool propose_for_attention(const struct gp_analysis *analysis, gp_finding
         GP_SHARE(gp_rule_share(analysis, ns)));
     gp_name_modules_with(analysis, finding, GP_TRAIT_SOFTMAX, " The softmax is in");
     finding->advice =
-        gp_format("%s", uses_math_backend(analysis)
-                            ? math_backend_advice
+        gp_format("%s", gp_math_attention_in(analysis)
+                            ? gp_math_attention_advice
                             : "Call torch.nn.functional.scaled_dot_product_attention(q, k, v), "
                               "with is_causal=True in "
                               "place of a causal mask. In transformers, set "
@@ -140,8 +127,8 @@ static void advise(const struct gp_analysis *analysis, struct gp_finding *findin
             &finding->advice,
             " Compiling only the log-softmax of the loss, and the casts around it, gains up to %s.",
             GP_SHARE(loss));
-    if (attention >= WORTH_NAMING && uses_math_backend(analysis))
-        gp_append(&finding->advice, " %s A fused backend gains up to %s.", math_backend_advice,
+    if (attention >= WORTH_NAMING && gp_math_attention_in(analysis))
+        gp_append(&finding->advice, " %s A fused backend gains up to %s.", gp_math_attention_advice,
                   GP_SHARE(attention));
     else if (attention >= WORTH_NAMING)
         gp_append(&finding->advice,
