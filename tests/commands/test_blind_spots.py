@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from shell import RECORDINGS, caveats, counts, eventually
+from shell import RECORDINGS, caveats, counts, eventually, finding_ids
 
 # Each kernel is over at once, and the host then waits for 4 ms.
 PARENTS = """
@@ -100,7 +100,8 @@ def test_the_overhead_of_a_trace_that_does_not_give_its_cost(shell, sample, untr
 def test_idle_time_that_tracing_made_gets_no_advice(shell):
     report = shell.report(RECORDINGS / "launch_bound.py.fixed.zst")
     assert "Tracing itself probably adds nearly all" in report["verdict"]["summary"]
-    assert not report["findings"] and "fusing" not in report["verdict"]["summary"]
+    assert finding_ids(report) == ["unfused-kernels"]  # of its 1,500 kernels, and not of its gaps
+    assert "fusing" not in report["verdict"]["summary"]
 
 
 def test_a_trace_of_ranges_alone_has_an_overhead_too(shell):

@@ -86,7 +86,8 @@ def test_a_compiled_job_is_told_what_is_outside(shell):
 
 
 def test_tiny_kernels_that_wait_for_their_launch_have_one_finding(shell):
-    assert "unfused-kernels" not in finding_ids(run(shell, [(GEMM, 5), (ADD, 5), (MUL, 5)], gap=8))
+    """The gaps are too long for tracing to have made them."""
+    assert finding_ids(run(shell, [(GEMM, 5), (ADD, 5), (MUL, 5)], gap=14)) == ["launch-bound"]
 
 
 def test_attention_by_hand_is_placed_at_its_softmax(shell):

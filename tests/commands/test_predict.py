@@ -8,7 +8,7 @@ from made_up_machine import Machine
 from made_up_models import CALL_MODULE, Model
 from programs import GPUPROBE
 from pytest import approx
-from shell import RECORDINGS
+from shell import RECORDINGS, finding_ids
 
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
 
@@ -266,7 +266,7 @@ def test_other_profilers_traces_are_simulated(shell, name):
 def test_a_job_that_tracing_made_wait_is_judged_as_it_runs_untraced(shell):
     report = shell.report(RECORDINGS / "launch_bound.py.fixed.zst")
     assert report["steady"]["busy"] < 0.55 and report["steps"]["median_ns"] > 3e6
-    assert report["verdict"]["class"] == "latency" and not report["findings"]
+    assert report["verdict"]["class"] == "latency" and finding_ids(report) == ["unfused-kernels"]
     assert report["verdict"]["summary"].startswith("Without tracing")
 
 

@@ -42,6 +42,13 @@ void gp_finding_name_operator(const struct gp_analysis *analysis, struct gp_find
 const struct gp_operator_row *gp_operator_of(const struct gp_analysis *analysis,
                                              const struct gp_kernel_row *kernel);
 
+/* Whether the phase in focus is known to have no backward pass. */
+static inline bool gp_phase_only_infers(const struct gp_analysis *analysis)
+{
+    return analysis->focus == GP_EVAL_PHASE || analysis->focus == GP_PREFILL_PHASE ||
+           analysis->focus == GP_DECODE_PHASE || analysis->focus == GP_LOOP_PHASE;
+}
+
 /* An operator of scaled_dot_product_attention's math backend, or NULL if the job has none. */
 const struct gp_operator_row *gp_math_attention_in(const struct gp_analysis *analysis);
 extern const char gp_math_attention_advice[];

@@ -185,8 +185,7 @@ static bool has_only_float16(const struct gp_analysis *analysis)
 static void advise_pytorch(const struct gp_analysis *analysis, struct gp_finding *finding,
                            bool mixed, bool only_float16)
 {
-    bool infers = analysis->focus == GP_EVAL_PHASE || analysis->focus == GP_PREFILL_PHASE ||
-                  analysis->focus == GP_DECODE_PHASE || analysis->focus == GP_LOOP_PHASE;
+    bool infers = gp_phase_only_infers(analysis);
     finding->advice = gp_format(
         "%sIf it is accurate enough, run %s under torch.autocast(\"cuda\", torch.%s)%s.",
         mixed ? "Other matrix products use 16 bits already, so only some layers (such as adapters) "

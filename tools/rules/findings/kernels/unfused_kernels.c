@@ -1,4 +1,5 @@
 /* Simple operators run as a kernel each, and pass their results through memory. */
+#include "analysis/prediction/prediction.h"
 #include "base/text.h"
 #include "hardware/calibration.h"
 #include "rules/idle_causes.h"
@@ -8,7 +9,7 @@
 #define WORTH_COMPILING 0.1
 #define WORTH_COMPILING_MORE 0.2
 
-/* Under this share of the time in kernels, it is not they that hold the job back. */
+/* Under this share of the untraced time in kernels, it is not they that hold the job back. */
 #define BUSY 0.6
 
 #define WORTH_NAMING 0.02
@@ -28,9 +29,10 @@ static uint64_t attention_gain(const struct gp_analysis *analysis)
 static struct gp_finding *propose(const struct gp_analysis *analysis, gp_finding_list *findings,
                                   const char *title, uint64_t ns)
 {
+    const struct gp_split untraced = gp_untraced_split(analysis);
     /* Where shapes vary, `launch-bound` cannot advise a graph, and has the same fix. */
     if ((gp_rule_shapes_vary(analysis) && ns < gp_idle_causes_of(analysis).ns[GP_CAUSE_LAUNCH]) ||
-        !(gp_part_share(&analysis->steady->split, GP_PART_COMPUTE) >= BUSY))
+        !(gp_part_share(&untraced, GP_PART_COMPUTE) >= BUSY))
         return NULL;
     struct gp_finding *finding =
         gp_rule_propose(analysis, findings, "unfused-kernels", title, GP_PART_COMPUTE, ns);
@@ -48,7 +50,7 @@ static void expect_of_attention(const struct gp_analysis *analysis, struct gp_fi
     double at_peak_ns = 0;
     GP_EACH (row, analysis->operators)
         if (gp_text_ends((*row)->name, "bmm") && !isnan((*row)->compute_use))
-            at_peak_ns += (*row)->compute_use * (double)(*row)->gpu_ns;
+            at_peak_ns += (*row)->compute_use * (double)(*row)->elapsed_ns;
     double left_ns = at_peak_ns /
                      gp_calibration_of(&analysis->devices.items[0]->gpu->limits)->fused_attention,
            all = (double)analysis->steady->kernel_ns, saved = ((double)ns - left_ns) / all;
@@ -102,7 +104,7 @@ static void describe_chains(const struct gp_analysis *analysis, struct gp_findin
                   GP_SHARE(gp_ratio(gp_time_with(analysis, GP_TRAIT_EAGER), all)),
                   gp_rule_rate(analysis, analysis->costs[GP_COST_UNFUSED].count).text);
     if (gp_ratio(casts, all) >= GP_WORTHWHILE)
-        gp_append(&finding->evidence, " Casts and copies alone take %s.",
+        gp_append(&finding->evidence, " Casts, copies and indexing alone take %s.",
                   GP_SHARE(gp_ratio(casts, all)));
 }
 
@@ -115,11 +117,13 @@ static void advise(const struct gp_analysis *analysis, struct gp_finding *findin
             "cupy.ElementwiseKernel. Read neighbours through slices, and not through copies.");
         return;
     }
-    finding->advice = gp_format(
-        "%s", compiles ? "The job already uses torch.compile, and these kernels are outside it. "
-                         "Compile that code too. TORCH_LOGS=graph_breaks shows what it leaves out."
-                       : "Compile the model and its loss: model = torch.compile(model). Add "
-                         "dynamic=True if the sizes vary.");
+    finding->advice =
+        compiles
+            ? gp_format("The job already uses torch.compile, and these kernels are outside it. "
+                        "Compile that code too. TORCH_LOGS=graph_breaks shows what it leaves out.")
+            : gp_format("Compile the model%s: model = torch.compile(model). Add "
+                        "dynamic=True if the sizes vary.",
+                        gp_phase_only_infers(analysis) ? "" : " and its loss");
     double loss = gp_rule_share(analysis, analysis->costs[GP_COST_UNFUSED_LOSS].ns),
            attention = gp_rule_share(analysis, attention_gain(analysis));
     if (loss >= WORTH_NAMING)
