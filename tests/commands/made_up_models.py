@@ -26,7 +26,7 @@ class Model:
         """So many of the first kernels are left out of the modules' account."""
         self.unplaced = unplaced
         self.events, self.now, self.calls, self.sequence = [], 1000.0, 0, 0
-        self.thread, self.inspected, self.capturing = MAIN, False, None
+        self.thread, self.stream, self.inspected, self.capturing = MAIN, STREAM, False, None
         self.frames, self.modules, self.operators, self.tape = [], [], [], []
         self.operator_ns, self.module_ns = collections.Counter(), collections.Counter()
         self.operator_calls = collections.Counter()
@@ -85,7 +85,7 @@ class Model:
     def execute(self, name, us, blocks, operator, modules, **more):
         shape = (("name", name), ("grid_x", blocks), ("grid_y", 1), ("grid_z", 1), ("block_x", 128))
         times = {"start": self.at(3), "end": self.at(3 + us)}
-        self.add("kernel", stream=STREAM, correlation=self.calls, shape=shape, **times, **more)
+        self.add("kernel", stream=self.stream, correlation=self.calls, shape=shape, **times, **more)
         self.now += us + 3
         self.operator_ns[operator] += us * 1000
         if self.unplaced and not self.inspected:

@@ -36,6 +36,19 @@ def test_a_16_bit_convolution_without_tensor_cores_is_not_told_to_use_16_bits(sh
     assert "in FP32" not in text and "in 0 calls" not in text
 
 
+def test_a_grouped_convolution_on_cudnns_streams_has_its_calls_and_flops(shell):
+    report = shell.report(FOLDER / "waveform.zst")
+    grouped = report["operator_groups"][0]
+    assert grouped["count"] == report["steps"]["count"]
+    assert grouped["elapsed_ns"] < grouped["gpu_ns"] / 2
+    assert report["steady"]["mfu"] == pytest.approx(report["steady"]["tensor_use"], rel=0.2)
+
+
+def test_a_model_that_only_infers_is_not_told_to_compile_a_loss(shell):
+    assert "loss" not in finding_of(shell, "optical_flow", "unfused-kernels")["advice"]
+    assert "its loss" in finding_of(shell, "speech", "unfused-kernels")["advice"]
+
+
 def test_1d_convolutions_get_a_layout_that_pytorch_accepts(shell):
     """The window is a step without its grouped convolution, which would be the finding."""
     findings = shell.report(FOLDER / "waveform.zst", "--from", "4.958s", "--to", "5.008s")[

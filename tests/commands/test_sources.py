@@ -6,7 +6,7 @@ import itertools
 import json
 
 import pytest
-from made_up_models import AUTOGRAD, MAIN, Model, site_of, training
+from made_up_models import AUTOGRAD, MAIN, STREAM, Model, site_of, training
 from programs import GPUPROBE
 from shell import caveats
 
@@ -187,6 +187,59 @@ def test_shapes_that_differ_under_the_same_launches_are_not_carried_over(shell):
     rows = whole_run(shell, model.write(shell), "operators")
     shapes = totals([row for row in rows if row["name"] == "aten::d"], "input_shapes", "count")
     assert shapes == {None: 26, "[[6]]": 1, "[[7]]": 1, "[[8]]": 1}
+
+
+@pytest.mark.parametrize(("inspected", "carried"), [(1, False), (2, True)])
+def test_each_module_keeps_its_shapes_where_their_launches_are_the_same(shell, inspected, carried):
+    model = Model()
+
+    def steps(count):
+        for _, (path, line, weight) in itertools.product(range(count), layers):
+            with model.module(path, "Conv2d", line):
+                with model.operator(f"aten::{path}"):
+                    model.run(f"{path}_kernel", 10)
+                for name in "abcdefgh":
+                    with model.operator(f"aten::{name}", [weight]):
+                        model.run(f"{name}_kernel", 10)
+
+    layers = [("across", 1, [1, 5]), ("down", 2, [5, 1])]
+    with model.inspection():
+        steps(inspected)
+    steps(10)
+    rows = whole_run(shell, model.write(shell), "operators")
+    found = totals([row for row in rows if row["name"] == "aten::h"], "input_shapes", "count")
+    each = inspected + 10 * carried
+    assert +found == +collections.Counter(
+        {"[[1, 5]]": each, "[[5, 1]]": each, None: 20 * (not carried)}
+    )
+
+
+def test_a_call_on_several_streams_counts_once_and_has_its_elapsed_time(shell):
+    model = Model()
+
+    def steps(count):
+        for _ in range(count):
+            for name in "abcd":
+                with model.operator(f"aten::{name}", [[1]]):
+                    model.run(f"{name}_kernel", 100)
+            with model.operator("aten::mm", [[4096, 4096], [4096, 4096]]):
+                for _ in range(2):
+                    start = model.now
+                    for stream in range(20, 24):
+                        model.now, model.stream = start, (("id", stream), ("context", 1))
+                        model.run("sgemm_group", 5000)
+            model.stream = STREAM
+
+    with model.inspection():
+        steps(8)
+    steps(20)
+    path = model.write(shell)
+    (product,) = (row for row in shell.report(path)["operators"] if row["name"] == "aten::mm")
+    calls = product["gpu_ns"] / (8 * 5e6)
+    assert product["count"] == calls >= 18
+    assert product["elapsed_ns"] == calls * 2 * 5e6
+    assert product["flops_per_second"] == pytest.approx(2 * 4096**3 / 10e-3)
+    assert "The kernels of row 1 run side by side" in shell.dump(path).out
 
 
 def test_an_inspection_that_begins_in_a_step_still_labels_the_others(shell):

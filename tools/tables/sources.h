@@ -15,6 +15,7 @@ struct gp_source_time {
         uint64_t copy_kind;                /* GP_COPY_KINDS for the work past the limit */
     } key;
     uint64_t ns, count, calls;
+    uint64_t overlap_ns; /* of `ns`, while earlier work of the same call still ran */
     uint64_t ns_by[GP_EVIDENCES];
     struct gp_example first;
     UT_hash_handle hh;
@@ -70,6 +71,7 @@ typedef GP_LIST(struct gp_operator_kernel) gp_operator_kernels;
     C(REAL, bandwidth_use)                                                                     \
     C(FLAG, recomputed) /* forward work that the backward pass does again */                   \
     C(TEXT, memory_unit) /* the busiest, if it was measured to be bound by memory */           \
+    C(COUNT, elapsed_ns) /* less than gpu_ns if a call's kernels run side by side */           \
     I(bool, multiplies)                                                                        \
     I(const char *, types) /* of all its inputs, as in an `operator` record; or NULL */        \
     I(const struct gp_node *, module_node)                                                     \
@@ -95,6 +97,7 @@ GP_ROW(gp_operator_inputs, GP_OPERATOR_INPUTS)
     C(COUNT, gpu_ns)                                                                           \
     C(REAL, share)                                                                             \
     C(ROWS(gp_operator_inputs), inputs) /* the most time first */                              \
+    C(COUNT, elapsed_ns)                                                                       \
     I(gp_operator_rows, rows)
 GP_ROW(gp_operator_group, GP_OPERATOR_GROUP)
 GP_TABLE(gp_operator_group, "operator_groups")

@@ -206,6 +206,18 @@ static void count_product(struct join *join, const struct gp_operator_row *row,
             join->counted_ns += kernel->ns;
 }
 
+/* Kernels are judged by their own times, and the operator by the time that it held the GPU. */
+static struct use move_rates_to_elapsed_time(struct gp_operator_row *row)
+{
+    double side_by_side = row->elapsed_ns ? gp_ratio(row->gpu_ns, row->elapsed_ns) : 1;
+    row->flops_per_second *= side_by_side;
+    row->bytes_per_second *= side_by_side;
+    row->compute_use *= side_by_side;
+    row->bandwidth_use *= side_by_side;
+    return (struct use){row->compute_use, row->bandwidth_use, gp_ratio(row->elapsed_ns, row->count),
+                        row->flops_at_most};
+}
+
 static void place(struct join *join, struct gp_operator_row *row)
 {
     struct gp_operator_tensors inputs;
@@ -237,12 +249,12 @@ static void place(struct join *join, struct gp_operator_row *row)
 
     struct use use = {row->compute_use, row->bandwidth_use, seconds * 1e9, work.at_most};
     const struct gp_operator_kernel *main = main_kernel(row);
-    row->bound = bound_of(join->analysis, use, main);
-    row->basis = row->bound ? GP_COMPUTED : GP_NO_BASIS;
     if (work.multiplies)
         vote_for_product(join, row, use, work.two_products);
     else if (main)
         vote(join, row, use, main, gp_ratio(main->ns, row->gpu_ns));
+    row->bound = bound_of(join->analysis, move_rates_to_elapsed_time(row), main);
+    row->basis = row->bound ? GP_COMPUTED : GP_NO_BASIS;
 }
 
 static void place_all(struct join *join)

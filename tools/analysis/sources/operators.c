@@ -53,6 +53,7 @@ static void add_time(struct gp_operator_row *row, struct gp_source_time *time)
 {
     row->count += time->calls;
     row->gpu_ns += time->ns;
+    row->elapsed_ns += time->ns - time->overlap_ns;
     *GP_ADD(row->times) = time;
     if (time->first.process &&
         (!row->example.process || time->first.time_ns < row->example.time_ns))
@@ -149,6 +150,7 @@ static void make_groups(struct gp_analysis *analysis)
         group->module_class = group->module_class == class ? class : NULL;
         group->count += row->count;
         group->gpu_ns += row->gpu_ns;
+        group->elapsed_ns += row->elapsed_ns;
         group->share = gp_ratio(group->gpu_ns, analysis->source_ns);
         group->rows.count++;
     }

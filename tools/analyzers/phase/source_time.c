@@ -6,6 +6,11 @@ struct sources {
     const struct gp_job *job;
     struct gp_source_time *table;
     gp_source_times rows, latest; /* the second by kind of copy, then by kernel type */
+    struct {
+        const struct gp_node *node;
+        const struct gp_gpu *gpu;
+        uint64_t end;
+    } call; /* the latest operator's */
 };
 
 static void *create(const struct gp_job *job)
@@ -30,6 +35,21 @@ static struct gp_source_time *row_of(struct sources *sources, struct gp_source_k
     return row;
 }
 
+/* cuDNN runs the groups of a convolution, or the layers of an LSTM, on streams of its own. */
+static uint64_t overlap_in_call(struct sources *sources, const struct gp_operation_event *operation,
+                                const struct gp_stretch *stretch)
+{
+    const struct gp_source *source = &operation->source;
+    bool goes_on = !source->begins_call && source->node == sources->call.node &&
+                   operation->stream->gpu == sources->call.gpu;
+    uint64_t from = gp_own_from(operation), busy_until = goes_on ? sources->call.end : 0;
+    sources->call.node = source->node;
+    sources->call.gpu = operation->stream->gpu;
+    sources->call.end = GP_MAX(busy_until, operation->to);
+    return busy_until > from ? gp_stretch_part(stretch, from, GP_MIN(busy_until, operation->to))
+                             : 0;
+}
+
 static void take(void *state, const struct gp_event *event, const struct gp_stretch *stretch)
 {
     struct sources *sources = state;
@@ -43,6 +63,8 @@ static void take(void *state, const struct gp_event *event, const struct gp_stre
                                                          work->kernel ? 0 : work->copy_kind});
     struct gp_source_time *row = *latest;
     row->ns_by[source->evidence] += gp_stretch_part(stretch, gp_own_from(operation), operation->to);
+    if (source->node->use.name)
+        row->overlap_ns += overlap_in_call(sources, operation, stretch);
     if (!gp_stretch_holds(stretch, work->start) || !gp_is_selected(sources->job, work->start))
         return;
     row->calls += source->begins_call;
@@ -58,6 +80,7 @@ static void merge(void *state, void *part)
         row->first = row->count ? row->first : more->first;
         row->count += more->count;
         row->calls += more->calls;
+        row->overlap_ns += more->overlap_ns;
         for (int evidence = 0; evidence < GP_EVIDENCES; evidence++) {
             row->ns_by[evidence] += more->ns_by[evidence];
             row->ns += more->ns_by[evidence];

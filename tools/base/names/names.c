@@ -222,3 +222,13 @@ char *gp_name_bare(const char *name)
         start--;
     return gp_format("%.*s", (int)(end - start), start);
 }
+
+char *gp_shapes_shorten(const char *shapes)
+{
+    static const char scalar[] = ", []";
+    const size_t size = sizeof scalar - 1, last = strlen(shapes) - (*shapes != '\0');
+    size_t kept = last;
+    while (kept > size && !strncmp(shapes + kept - size, scalar, size))
+        kept -= size;
+    return gp_format("%.*s%s", (int)kept, shapes, shapes + last);
+}

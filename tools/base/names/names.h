@@ -26,4 +26,8 @@ size_t gp_name_function_length(const char *name);
 /* The first word or number in `name` at which it differs from `other`. */
 char *gp_name_difference(const char *name, const char *other);
 
+/* An operator's input shapes, without the `[]` of each argument after the last tensor. The caller
+ * frees it. */
+char *gp_shapes_shorten(const char *shapes);
+
 #endif

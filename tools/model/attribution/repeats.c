@@ -33,6 +33,9 @@ struct inspected {
     uint32_t token;
 };
 
+/* In place of a stream's number, for a call whose kernels ran on several. */
+#define SEVERAL_STREAMS UINT64_MAX
+
 struct stream {
     uint64_t sizes;    /* a hash of the last eight launches */
     uint64_t shape;    /* of the last, if it is a kernel */
@@ -47,7 +50,8 @@ struct meaning {
     const struct gp_node *node;
     bool begins_call;
     enum gp_label_lack lack;
-    uint64_t sizes; /* that it was last followed with, and what that gave: */
+    bool spans_streams; /* its call does, so its own stream cannot tell where that begins */
+    uint64_t sizes;     /* that it was last followed with, and what that gave: */
     const struct gp_node *sized;
 };
 
@@ -58,6 +62,7 @@ struct state {
 struct seen_sizes {
     uint64_t key;
     uint32_t shapes;            /* 0 if several were seen */
+    bool is_repeated;           /* it was seen more than once */
     uint64_t ns;                /* the least that it took */
     const struct gp_node *node; /* what those launches have in common */
     UT_hash_handle hh;
@@ -66,7 +71,10 @@ struct seen_sizes {
 struct gp_repeats {
     GP_LIST(struct stream) streams; /* by the catalog's number */
     GP_LIST(uint32_t) tokens_of_shapes, tokens_of_names;
-    GP_LIST(bool) was_inspected; /* by launch shape */
+    GP_LIST(bool) was_inspected;         /* by launch shape */
+    GP_LIST(uint64_t) stream_of_call;    /* its number plus 1, or SEVERAL_STREAMS */
+    const struct gp_node *latest_kernel; /* on any stream, collectives apart */
+    bool latest_is_uncounted;
     struct gp_substrings runs;
     GP_LIST(struct state) states;
     struct seen_sizes *seen;
@@ -88,6 +96,7 @@ void gp_repeats_free(struct gp_repeats *repeats)
     free(repeats->tokens_of_shapes.items);
     free(repeats->tokens_of_names.items);
     free(repeats->was_inspected.items);
+    free(repeats->stream_of_call.items);
     free(repeats->states.items);
     gp_substrings_free(&repeats->runs);
     GP_HASH_FREE(repeats->seen);
@@ -159,6 +168,11 @@ static uint64_t key_of_launch(const struct stream *stream, const struct gp_node 
     return key_of(&(struct stream){~stream->shape}, node);
 }
 
+static uint64_t key_of_place(const struct stream *stream, const struct gp_node *node)
+{
+    return key_of(stream, node) + (node->id.n + UINT64_C(1)) * UINT64_C(0x165667b19e3779f9);
+}
+
 static struct seen_sizes *find_sizes(const struct gp_repeats *repeats, uint64_t key)
 {
     struct seen_sizes *seen;
@@ -171,8 +185,10 @@ static void note_sizes(struct gp_tracker *tracker, struct gp_repeats *repeats, u
                        const struct gp_node *node, uint32_t shapes, uint64_t ns)
 {
     struct seen_sizes *seen = find_sizes(repeats, key);
-    if (!seen) {
-        *(seen = GP_NEW(struct seen_sizes)) = (struct seen_sizes){key, shapes, ns};
+    if (seen) {
+        seen->is_repeated = true;
+    } else {
+        *(seen = GP_NEW(struct seen_sizes)) = (struct seen_sizes){key, shapes, .ns = ns};
         HASH_ADD(hh, repeats->seen, key, sizeof key, seen);
     }
     seen->shapes = seen->shapes == shapes ? shapes : 0;
@@ -186,6 +202,12 @@ static const struct gp_node *with_shapes(struct gp_tracker *tracker, const struc
     struct gp_label_parts parts = gp_label_parts_of(node);
     parts.use.shapes = shapes;
     return shapes == node->use.shapes ? node : gp_label_node(tracker, parts);
+}
+
+static void note_stream(struct gp_repeats *repeats, uint32_t call, uint64_t stream)
+{
+    uint64_t *known = GP_AT(repeats->stream_of_call, call);
+    *known = !*known || *known == stream + 1 ? stream + 1 : SEVERAL_STREAMS;
 }
 
 void gp_repeats_learn(struct gp_tracker *tracker, struct gp_repeats *repeats, enum gp_kind kind,
@@ -204,6 +226,9 @@ void gp_repeats_learn(struct gp_tracker *tracker, struct gp_repeats *repeats, en
         uint32_t shapes = label->node->use.shapes;
         note_sizes(tracker, repeats, key_of(stream, node), node, shapes, ns);
         note_sizes(tracker, repeats, key_of_launch(stream, node), node, shapes, ns);
+        note_sizes(tracker, repeats, key_of_place(stream, node), node, shapes, ns);
+        if (label->call && kind == GP_KIND_kernel && !(token & COLLECTIVE))
+            note_stream(repeats, label->call, record->stream);
         *GP_AT(repeats->was_inspected, stream->shape) = true;
         *GP_ADD(stream->inspected) = inspected;
         repeats->count++;
@@ -223,6 +248,7 @@ static void join(struct gp_tracker *tracker, struct meaning *meaning, struct mea
     }
     meaning->node = gp_label_in_common(tracker, meaning->node, more.node);
     meaning->begins_call |= more.begins_call;
+    meaning->spans_streams |= more.spans_streams;
 }
 
 static void index_stream(struct gp_tracker *tracker, struct gp_repeats *repeats,
@@ -231,7 +257,9 @@ static void index_stream(struct gp_tracker *tracker, struct gp_repeats *repeats,
     const struct inspected *end = stream->inspected.items + stream->inspected.count;
     uint32_t state = gp_substrings_add(&repeats->runs, BREAK), call = 0;
     for (const struct inspected *at = stream->inspected.items; at < end; at++) {
-        struct meaning meaning = {at->label.node, at->label.call != call, at->label.lack};
+        bool spans_streams = *GP_AT(repeats->stream_of_call, at->label.call) == SEVERAL_STREAMS;
+        struct meaning meaning = {at->label.node, at->label.call != call && !spans_streams,
+                                  at->label.lack, spans_streams};
         if (at->token == FILL) {
             /* A kernel of the same call counts it. */
             meaning.begins_call &= at + 1 == end || at[1].label.call != at->label.call;
@@ -276,6 +304,15 @@ static const struct seen_sizes *find_same_launch(const struct gp_repeats *repeat
                                                                                        : NULL;
 }
 
+/* Two modules can launch the same sizes for other shapes, as 1 x 5 and 5 x 1 convolutions do. One
+ * call of a module does not show that its shapes stay the same. */
+static uint32_t shapes_of_place(const struct gp_repeats *repeats, const struct stream *stream,
+                                const struct gp_node *node)
+{
+    const struct seen_sizes *seen = find_sizes(repeats, key_of_place(stream, node));
+    return seen && seen->is_repeated ? seen->shapes : 0;
+}
+
 static const struct gp_node *sized(struct gp_tracker *tracker, const struct gp_repeats *repeats,
                                    const struct stream *stream, struct meaning *meaning,
                                    uint32_t token, uint64_t ns)
@@ -286,7 +323,9 @@ static const struct gp_node *sized(struct gp_tracker *tracker, const struct gp_r
         /* The last layer can follow the same kernels as every other, and differ only in size. */
         bool by_size = seen && seen->node->site && !meaning->node->site;
         meaning->sized =
-            seen ? with_shapes(tracker, by_size ? seen->node : meaning->node, seen->shapes) : NULL;
+            seen ? with_shapes(tracker, by_size ? seen->node : meaning->node,
+                               seen->shapes ?: shapes_of_place(repeats, stream, meaning->node))
+                 : NULL;
     }
     const struct seen_sizes *same = (meaning->sized ?: meaning->node)->site
                                         ? NULL
@@ -304,6 +343,24 @@ static const struct gp_node *sized(struct gp_tracker *tracker, const struct gp_r
                                                                         : NULL;
 }
 
+static bool is_same_call(const struct gp_node *a, const struct gp_node *b)
+{
+    return a && b && a->use.name == b->use.name && a->use.pass == b->use.pass &&
+           a->site == b->site && a->module == b->module;
+}
+
+/* A call that spans streams begins where the label changes. If only its first kernel lacks shapes,
+ * the call belongs in the row of the others, so the second counts it. */
+static bool counts_call(struct gp_repeats *repeats, const struct meaning *meaning,
+                        const struct gp_node *node)
+{
+    bool is_first = !is_same_call(repeats->latest_kernel, node);
+    bool counts = is_first ? node && node->use.shapes : repeats->latest_is_uncounted;
+    repeats->latest_kernel = node;
+    repeats->latest_is_uncounted = meaning->spans_streams && is_first && !counts;
+    return meaning->spans_streams ? counts : meaning->begins_call;
+}
+
 struct gp_source gp_repeats_follow(struct gp_tracker *tracker, struct gp_repeats *repeats,
                                    enum gp_kind kind, const struct gp_operation *record)
 {
@@ -319,5 +376,8 @@ struct gp_source gp_repeats_follow(struct gp_tracker *tracker, struct gp_repeats
         meaning->node ? sized(tracker, repeats, stream, meaning, token, record->end - record->start)
                       : NULL;
     stream->latest = token == FILL ? stream->latest : node;
-    return (struct gp_source){node, GP_BY_REPETITION, meaning->begins_call};
+    bool computes = kind == GP_KIND_kernel && !(token & COLLECTIVE);
+    return (struct gp_source){node, GP_BY_REPETITION,
+                              computes ? counts_call(repeats, meaning, node)
+                                       : meaning->begins_call};
 }

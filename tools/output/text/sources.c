@@ -1,10 +1,14 @@
 /* GPU time by operator, module and line, and idle time by the host's function. */
 #include "base/names/module_paths.h"
+#include "base/names/names.h"
 #include "output/text/sections.h"
 
 enum { INPUTS = 3 };
 
 #define NEGLIGIBLE 0.005
+
+/* Of the sum of an operator's kernel times, the elapsed time under which they clearly overlap. */
+#define SIDE_BY_SIDE 0.75
 
 #define INDENT "          "
 
@@ -58,6 +62,26 @@ static const char *bound_of(const struct gp_operator_group *group)
     return NULL;
 }
 
+/* Its share then overstates what it costs the step. */
+static bool runs_side_by_side(const struct gp_operator_group *group)
+{
+    return gp_ratio(group->elapsed_ns, group->gpu_ns) < SIDE_BY_SIDE;
+}
+
+static void note_side_by_side(const struct gp_report *report, size_t shown)
+{
+    for (size_t i = 0; i < shown; i++) {
+        const struct gp_operator_group *group = report->analysis->operator_groups.items[i];
+        if (!runs_side_by_side(group))
+            continue;
+        gp_screen_paragraph(
+            &report->screen, "  ",
+            "The kernels of row %zu run side by side. They add up to %s, but take %s.", i + 1,
+            GP_TIME(group->gpu_ns), GP_TIME(group->elapsed_ns));
+        return;
+    }
+}
+
 void gp_print_top_operators(const struct gp_report *report, size_t most)
 {
     const gp_operator_groups *groups = &report->analysis->operator_groups;
@@ -91,6 +115,7 @@ void gp_print_top_operators(const struct gp_report *report, size_t most)
     gp_screen_heading(&report->screen, "Top operators by share of GPU time (%s in total)",
                       GP_NUMBER(groups->count));
     gp_table_print(&table, &report->screen);
+    note_side_by_side(report, count);
     free(titles);
 }
 
@@ -114,9 +139,11 @@ static void print_inputs(const struct gp_report *report, const struct gp_operato
     char *text = gp_format("%s", GP_TIME(inputs->gpu_ns));
     if (inputs->count)
         gp_append(&text, " in %s call%s", GP_NUMBER(inputs->count), inputs->count == 1 ? "" : "s");
-    gp_append(&text, ": %s", row->input_shapes ? row->input_shapes : "shapes not seen");
+    char *shapes = row->input_shapes ? gp_shapes_shorten(row->input_shapes) : NULL;
+    gp_append(&text, ": %s", shapes ? shapes : "shapes not seen");
     if (row->dtype)
-        gp_append(&text, " %s", row->dtype);
+        gp_append(&text, "%s %s", shapes ? "" : ";", row->dtype);
+    free(shapes);
     if (row->basis)
         gp_append(&text, "; %s (%s)", bound_words(row), gp_basis_names[row->basis]);
     if (inputs->modules > 1)
@@ -141,7 +168,11 @@ static void print_group(const struct gp_report *report, const struct gp_operator
     if (group->site)
         gp_append(&text, ", %s %s", group->pass == GP_BACKWARD_PASS ? "for" : "at",
                   group->site->text);
-    gp_screen_paragraph(&report->screen, lead, "%s: %s", text, GP_TIME(group->gpu_ns));
+    gp_append(&text, ": %s", GP_TIME(group->gpu_ns));
+    if (runs_side_by_side(group))
+        gp_append(&text, " of kernels that run side by side, in %s of elapsed time",
+                  GP_TIME(group->elapsed_ns));
+    gp_screen_paragraph(&report->screen, lead, "%s", text);
     size_t shown = GP_MIN(group->inputs.count, report->top == SIZE_MAX ? SIZE_MAX : INPUTS);
     for (size_t i = 0; i < shown; i++)
         print_inputs(report, &group->inputs.items[i]);

@@ -1,5 +1,6 @@
 #include "rules/kernels/busy_kernels.h"
 
+#include "base/names/names.h"
 #include "hardware/calibration.h"
 
 #include <math.h>
@@ -116,19 +117,12 @@ const char gp_math_attention_advice[] =
     "scaled_dot_product_attention seems to have fallen back to its math backend, which stores the "
     "scores. To see why, call it once under sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION).";
 
-/* Without the `[]` of each argument after the last tensor. */
-static void append_shapes(char **text, const char *shapes)
+static void append_shapes(char **text, const char *all)
 {
     enum { LONGEST = 120 };
-    static const char scalar[] = ", []";
-    const size_t size = sizeof scalar - 1;
-    size_t whole = strlen(shapes), kept = whole - (whole > 0);
-    while (kept > size && !strncmp(shapes + kept - size, scalar, size))
-        kept -= size;
-    if (kept < LONGEST)
-        gp_append(text, " on %.*s%s", (int)kept, shapes, shapes + whole - (whole > 0));
-    else
-        gp_append(text, " on %.*s…", LONGEST, shapes);
+    char *shapes = gp_shapes_shorten(all);
+    gp_append(text, " on %.*s%s", LONGEST, shapes, strlen(shapes) > LONGEST ? "…" : "");
+    free(shapes);
 }
 
 void gp_finding_name_operator(const struct gp_analysis *analysis, struct gp_finding *finding,
