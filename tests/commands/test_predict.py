@@ -369,3 +369,27 @@ def test_compiling_a_model_is_not_predicted_to_speed_up_the_code_round_it(shell)
         return finding["predicted_gain_ns"]
 
     assert gain(CALL_MODULE) == pytest.approx(gain(("solver.py", "solve", 5)) / 2, rel=0.1)
+
+
+@pytest.mark.parametrize("lines", [[2], [2, 3, 4, 5]])
+def test_the_waits_that_cost_time_are_found_beside_a_longer_one_that_does_not(shell, lines):
+    def program(machine, waits=True):
+        for line in lines * (40 // len(lines)):
+            for _ in range(3):
+                machine.work(20)
+                machine.launch("small", 30)
+            machine.launch("larger", 60)
+            if waits:
+                with machine.inside("python_function", f"train.py({line}): step"):
+                    machine.sync()
+                machine.work(30)
+        machine.launch("large", 6000)
+        with machine.inside("python_function", "train.py(9): step"):
+            machine.sync()
+
+    report = shell.report(Machine().run(program).write(shell))
+    (found,) = (row for row in report["findings"] if row["id"] == "needless-sync")
+    assert (found["site"] and found["site"]["line"]) == (2 if lines == [2] else None)
+    assert "longest waits are at train.py:9" in found["evidence"]
+    fixed = Machine().run(program, waits=False)
+    assert found["predicted_step_ns"] == approx(fixed.step_ns, rel=0.05)

@@ -89,6 +89,12 @@ def test_a_librarys_kernel_of_one_block_is_found_with_advice_that_its_caller_can
     assert "torchvision::nms" in finding["evidence"] and "smaller input" in finding["advice"]
 
 
+def test_many_short_waits_in_a_model_are_not_hidden_by_the_long_one_after_the_step(shell):
+    finding = finding_of(shell, "detection", "needless-sync")
+    assert finding["site"]["text"] == "more.py:26 (<lambda>)"
+    assert "longest waits are at models.py:119" in finding["evidence"]
+
+
 def test_shapes_end_with_the_last_tensor(shell):
     evidence = finding_of(shell, "detection", "slow-precision")["evidence"]
     assert "on [[8, 256, 200, 272], [8, 256, 200, 272], [256, 256, 3, 3]], in" in evidence

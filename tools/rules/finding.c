@@ -78,10 +78,9 @@ static void list_lines(const struct gp_analysis *analysis, struct gp_finding *fi
 }
 
 /* Stacks are sampled, so the part of a cost that has none is shared out like the rest. */
-void gp_rule_locate(const struct gp_analysis *analysis, struct gp_finding *finding, gp_cost cost,
-                    enum gp_scope scope)
+void gp_rule_locate_in(const struct gp_analysis *analysis, struct gp_finding *finding,
+                       const struct gp_cost_total *total, enum gp_scope scope)
 {
-    const struct gp_cost_total *total = &analysis->costs[cost];
     bool follows = scope == GP_OF_THE_STEP && total->users_ns >= total->library_ns / 4;
     uint64_t whole = total->users_ns + (follows ? 0 : total->library_ns);
     double share = gp_ratio(total->lines[0].ns, whole),
@@ -159,9 +158,9 @@ const char *gp_rule_graph_advice(const struct gp_analysis *analysis)
                "fewer kernels with torch.compile(dynamic=True) or a larger batch.";
     double waits = gp_ratio(analysis->costs[GP_COST_SYNC_WAIT].count, analysis->steps->times.count);
     if (gp_rule_is_python(analysis) && waits > MANY_WAITS)
-        return "The host also waits for the GPU many times in each step, and a CUDA graph cannot "
-               "contain a wait. Remove those first (--view calls), or capture only the modules "
-               "between them, with torch.compile(mode=\"reduce-overhead\") or "
+        return "A CUDA graph cannot contain a wait for the GPU, and each step has many (--view "
+               "calls). Unless you can remove them, capture only the modules between them, with "
+               "torch.compile(mode=\"reduce-overhead\") or "
                "torch.cuda.make_graphed_callables. Otherwise give each launch more work, with a "
                "larger batch or by fusing kernels.";
     return gp_rule_is_python(analysis)

@@ -66,8 +66,14 @@ enum gp_scope {
 /* Points the finding at the largest instance of a cost. If one line of the user's leads, the
  * finding gets that line and that line's part of the gain. The other lines are added to the
  * evidence, so call this once that is written. */
-void gp_rule_locate(const struct gp_analysis *analysis, struct gp_finding *finding, gp_cost cost,
-                    enum gp_scope scope);
+void gp_rule_locate_in(const struct gp_analysis *analysis, struct gp_finding *finding,
+                       const struct gp_cost_total *total, enum gp_scope scope);
+
+static inline void gp_rule_locate(const struct gp_analysis *analysis, struct gp_finding *finding,
+                                  gp_cost cost, enum gp_scope scope)
+{
+    gp_rule_locate_in(analysis, finding, &analysis->costs[cost], scope);
+}
 
 /* The site, or NULL if it is only an offset in a library. */
 const struct gp_call_site *gp_rule_users_line(const struct gp_call_site *site);

@@ -1,6 +1,50 @@
 /* The host waits for the GPU, and then the GPU waits for the host, when the two could overlap. */
+#include "analysis/prediction/prediction.h"
 #include "rules/finding.h"
 #include "rules/idle_causes.h"
+
+#include <math.h>
+
+/* At every line, if `site` is NULL. */
+static struct gp_step_change without_waits(const struct gp_call_site *site)
+{
+    return (struct gp_step_change){GP_TARGET_SYNCS, {1, 1, 1}, .site = site};
+}
+
+static double step_gain_ns(const struct gp_analysis *analysis, const struct gp_call_site *site)
+{
+    struct gp_step_change change = without_waits(site);
+    struct gp_scenario scenario =
+        gp_untraced_with(analysis, (gp_step_changes){&change, 1}, GP_LIKELY);
+    return analysis->prediction->untraced_step_ns -
+           gp_simulate_median(analysis->simulator, analysis->focus, &scenario);
+}
+
+static int by_time(const void *a, const void *b)
+{
+    return GP_ORDER(((const struct gp_line_cost *)b)->ns, ((const struct gp_line_cost *)a)->ns);
+}
+
+/* The longest wait is often for a step's result, while many short ones starve the GPU. So if that
+ * one gains little, each line is weighed by its simulated gain. */
+static void locate(const struct gp_analysis *analysis, struct gp_finding *finding)
+{
+    struct gp_cost_total waits = analysis->costs[GP_COST_SYNC_WAIT];
+    const struct gp_call_site *longest = waits.lines[0].site;
+    double all_ns = longest && gp_reliable_prediction(analysis) ? step_gain_ns(analysis, NULL) : 0;
+    if (all_ns > 0 && step_gain_ns(analysis, longest) < all_ns / 4) {
+        for (struct gp_line_cost *line = waits.lines;
+             line < waits.lines + GP_COUNT(waits.lines) && line->site; line++)
+            line->ns = gp_round_down(fmin(fmax(step_gain_ns(analysis, line->site) / all_ns, 0), 1) *
+                                     (double)(waits.users_ns + waits.library_ns));
+        qsort(waits.lines, GP_COUNT(waits.lines), sizeof *waits.lines, by_time);
+        waits.python = 0;
+        gp_append(&finding->evidence,
+                  " The longest waits are at %s, but removing only those gains little.",
+                  longest->text);
+    }
+    gp_rule_locate_in(analysis, finding, &waits, GP_OF_A_LINE);
+}
 
 void gp_rule_needless_sync(const struct gp_analysis *analysis, gp_finding_list *findings)
 {
@@ -16,9 +60,8 @@ void gp_rule_needless_sync(const struct gp_analysis *analysis, gp_finding_list *
                                   GP_SHARE(gp_rule_share(analysis, waits->ns)),
                                   gp_rule_rate(analysis, waits->count).text,
                                   GP_SHARE(gp_rule_share(analysis, causes.ns[GP_CAUSE_SYNC])));
-    gp_rule_locate(analysis, finding, GP_COST_SYNC_WAIT, GP_OF_A_LINE);
-    gp_rule_expect(finding,
-                   (struct gp_step_change){GP_TARGET_SYNCS, {1, 1, 1}, .site = finding->site});
+    locate(analysis, finding);
+    gp_rule_expect(finding, without_waits(finding->site));
     finding->advice =
         gp_format("Unless the host needs the result there, %s",
                   gp_rule_is_python(analysis)
