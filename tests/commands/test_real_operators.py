@@ -58,3 +58,9 @@ def test_shapes_that_vary_give_an_estimated_mfu_and_advice_that_allows_for_them(
 
 def test_fixed_shapes_are_not_said_to_vary(shell):
     assert "vary" not in shell.report(FOLDER / "launch_bound.py.zst")["findings"][0]["advice"]
+
+
+def test_a_rate_over_the_peak_is_explained(shell):
+    """The sample passes one tensor as both keys and values."""
+    text = " ".join(shell.dump(FOLDER / "recompiles.py.zst", "--view", "operators").out.split())
+    assert "(138% of peak, so some inputs are cached or shared)" in text

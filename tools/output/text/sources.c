@@ -130,7 +130,8 @@ static void add_rates(char **text, const struct gp_operator_row *row)
     if (row->bytes_per_second > 0)
         gp_append(text, "; %s/s", GP_SIZE(row->bytes_per_second));
     if (row->bandwidth_use > 0)
-        gp_append(text, " (%s of peak)", GP_SHARE(row->bandwidth_use));
+        gp_append(text, " (%s of peak%s)", GP_SHARE(row->bandwidth_use),
+                  row->bandwidth_use > 1 ? ", so some inputs are cached or shared" : "");
 }
 
 static void print_inputs(const struct gp_report *report, const struct gp_operator_inputs *inputs)

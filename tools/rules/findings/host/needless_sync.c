@@ -27,29 +27,29 @@ static int by_time(const void *a, const void *b)
 
 /* The longest wait is often for a step's result, while many short ones starve the GPU. So if that
  * one gains little, each line is weighed by its simulated gain. */
-static void locate(const struct gp_analysis *analysis, struct gp_finding *finding)
+static void weigh_by_gain(const struct gp_analysis *analysis, struct gp_finding *finding,
+                          struct gp_cost_total *waits)
 {
-    struct gp_cost_total waits = analysis->costs[GP_COST_SYNC_WAIT];
-    const struct gp_call_site *longest = waits.lines[0].site;
-    double all_ns = longest && gp_reliable_prediction(analysis) ? step_gain_ns(analysis, NULL) : 0;
-    if (all_ns > 0 && step_gain_ns(analysis, longest) < all_ns / 4) {
-        for (struct gp_line_cost *line = waits.lines;
-             line < waits.lines + GP_COUNT(waits.lines) && line->site; line++)
-            line->ns = gp_round_down(fmin(fmax(step_gain_ns(analysis, line->site) / all_ns, 0), 1) *
-                                     (double)(waits.users_ns + waits.library_ns));
-        qsort(waits.lines, GP_COUNT(waits.lines), sizeof *waits.lines, by_time);
-        waits.python = 0;
-        gp_append(&finding->evidence,
-                  " The longest waits are at %s, but removing only those gains little.",
-                  longest->text);
+    const struct gp_call_site *longest = waits->lines[0].site;
+    if (!longest || !gp_reliable_prediction(analysis))
+        return;
+    double all_ns = step_gain_ns(analysis, NULL);
+    if (all_ns <= 0 || step_gain_ns(analysis, longest) >= all_ns / 4)
+        return;
+    for (size_t i = 0; i < GP_COUNT(waits->lines) && waits->lines[i].site; i++) {
+        double share = fmin(fmax(step_gain_ns(analysis, waits->lines[i].site) / all_ns, 0), 1);
+        waits->lines[i].ns = gp_round_down(share * (double)(waits->users_ns + waits->library_ns));
     }
-    gp_rule_locate_in(analysis, finding, &waits, GP_OF_A_LINE);
+    qsort(waits->lines, GP_COUNT(waits->lines), sizeof *waits->lines, by_time);
+    waits->python = 0;
+    gp_append(&finding->evidence,
+              " The longest waits are at %s, but removing only those gains little.", longest->text);
 }
 
 void gp_rule_needless_sync(const struct gp_analysis *analysis, gp_finding_list *findings)
 {
     struct gp_idle_causes causes = gp_idle_causes_of(analysis);
-    const struct gp_cost_total *waits = &analysis->costs[GP_COST_SYNC_WAIT];
+    struct gp_cost_total waits = analysis->costs[GP_COST_SYNC_WAIT];
     struct gp_finding *finding =
         gp_rule_propose(analysis, findings, "needless-sync", "Synchronisation leaves the GPU idle",
                         GP_IDLE_SYNC, causes.ns[GP_CAUSE_SYNC]);
@@ -57,10 +57,11 @@ void gp_rule_needless_sync(const struct gp_analysis *analysis, gp_finding_list *
         return;
     finding->evidence = gp_format("The host waits for the GPU %s of the time (%s), so it cannot "
                                   "queue work ahead. That leaves the GPU idle %s of the time.",
-                                  GP_SHARE(gp_rule_share(analysis, waits->ns)),
-                                  gp_rule_rate(analysis, waits->count).text,
+                                  GP_SHARE(gp_rule_share(analysis, waits.ns)),
+                                  gp_rule_rate(analysis, waits.count).text,
                                   GP_SHARE(gp_rule_share(analysis, causes.ns[GP_CAUSE_SYNC])));
-    locate(analysis, finding);
+    weigh_by_gain(analysis, finding, &waits);
+    gp_rule_locate_in(analysis, finding, &waits, GP_OF_A_LINE);
     gp_rule_expect(finding, without_waits(finding->site));
     finding->advice =
         gp_format("Unless the host needs the result there, %s",
