@@ -375,8 +375,11 @@ def test_a_child_that_only_starts_cuda_stays_out_of_the_report(shell):
         gpu = Gpu()
         with span("preamble"):
             subprocess.run([sys.executable, "-c", "import gpu; gpu.Gpu()"])
+        start = gpu.now() + 10
+        time.sleep(0.001)
         for step in range(20):
-            gpu.run(b"forward"), gpu.run(b"backward")
+            at = start + 40 * step
+            gpu.kernel(at, at + 10, b"forward"), gpu.kernel(at + 20, at + 30, b"backward")
     """)
     text = shell.run(GPUPROBE, "run", "--counters", "off", sys.executable, script).err
     assert len(shell.traces()) == 2 and "/trace.zst, and the other processes" in text
