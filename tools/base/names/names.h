@@ -1,4 +1,4 @@
-/* Kernel and function names as people can read them. Results are for the caller to free. */
+/* Names of kernels and functions, and shapes, as people can read them. The caller frees each. */
 #ifndef GP_NAMES_H
 #define GP_NAMES_H
 
@@ -26,8 +26,7 @@ size_t gp_name_function_length(const char *name);
 /* The first word or number in `name` at which it differs from `other`. */
 char *gp_name_difference(const char *name, const char *other);
 
-/* An operator's input shapes, without the `[]` of each argument after the last tensor. The caller
- * frees it. */
+/* An operator's input shapes, without the `[]` of each argument after the last tensor. */
 char *gp_shapes_shorten(const char *shapes);
 
 #endif

@@ -80,10 +80,9 @@ static bool waits_for_blocks_to_start(const struct gp_kernel_row *row)
 const char *gp_fallback_advice(const struct gp_kernel_row *row)
 {
     return row->group->family == GP_FAMILY_CONVOLUTION
-               ? "Let cuDNN time its other kernels: in PyTorch, set torch.backends.cudnn.benchmark "
-                 "= "
-                 "True. If none is faster, try other numbers of channels and groups, or a smaller "
-                 "filter."
+               ? "Let cuDNN time its other kernels: in PyTorch, set "
+                 "torch.backends.cudnn.benchmark = True. If none is faster, try other numbers of "
+                 "channels and groups, or a smaller filter."
                : "Make each size of the matrices a multiple of 8.";
 }
 

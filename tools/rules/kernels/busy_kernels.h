@@ -42,7 +42,7 @@ void gp_finding_name_operator(const struct gp_analysis *analysis, struct gp_find
 const struct gp_operator_row *gp_operator_of(const struct gp_analysis *analysis,
                                              const struct gp_kernel_row *kernel);
 
-/* Whether the phase in focus is known to have no backward pass. */
+/* Whether the phase in focus shows no sign of training. */
 static inline bool gp_phase_only_infers(const struct gp_analysis *analysis)
 {
     return analysis->focus == GP_EVAL_PHASE || analysis->focus == GP_PREFILL_PHASE ||

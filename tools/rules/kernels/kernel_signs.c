@@ -27,7 +27,7 @@ static bool has_word(const char *name, const char *const *words)
     return *words;
 }
 
-static bool leaves_tensor_cores_idle(const struct gp_kernel_row *row)
+bool gp_leaves_tensor_cores_idle(const struct gp_kernel_row *row)
 {
     static const char *const plain[] = {"sgemm", "f32f32_f32f32", "scudnn", NULL},
                              *const tensor[] = {"tf32", "tensorop", "wmma", NULL};
@@ -46,12 +46,12 @@ static bool leaves_tensor_cores_idle(const struct gp_kernel_row *row)
 
 bool gp_is_slow_product(const struct gp_kernel_row *row)
 {
-    return !(row->group->traits & GP_TRAIT_NARROW) && leaves_tensor_cores_idle(row);
+    return !(row->group->traits & GP_TRAIT_NARROW) && gp_leaves_tensor_cores_idle(row);
 }
 
 bool gp_is_fallback_product(const struct gp_kernel_row *row)
 {
-    return row->group->traits & GP_TRAIT_NARROW && leaves_tensor_cores_idle(row);
+    return row->group->traits & GP_TRAIT_NARROW && gp_leaves_tensor_cores_idle(row);
 }
 
 bool gp_is_tf32_product(const struct gp_kernel_row *row)

@@ -12,7 +12,10 @@
  * not count, since a narrower type or the tensor cores may be many times as fast. */
 const char *gp_useful_peak(const struct gp_kernel_row *row);
 
-/* A matrix product or convolution in FP32 that leaves the GPU's tensor cores idle. */
+/* A matrix product or convolution that does. It is one of the next two. */
+bool gp_leaves_tensor_cores_idle(const struct gp_kernel_row *row);
+
+/* One in FP32 that leaves them idle. */
 bool gp_is_slow_product(const struct gp_kernel_row *row);
 
 /* One in a 16-bit type that leaves them idle, as a library's kernel for unusual shapes may. */

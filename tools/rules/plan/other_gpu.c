@@ -29,10 +29,10 @@ static enum gp_arithmetic arithmetic_of(const struct gp_kernel_row *row)
 {
     enum gp_family family = row->group->family;
     bool multiplies = row->group->traits & GP_TRAIT_PRODUCT || family == GP_FAMILY_ATTENTION;
-    return row->group->traits & GP_TRAIT_FP64                                       ? GP_FP64
-           : gp_is_tf32_product(row)                                                ? GP_TF32
-           : multiplies && !gp_is_slow_product(row) && !gp_is_fallback_product(row) ? GP_TENSOR_16
-                                                                                    : GP_FP32;
+    return row->group->traits & GP_TRAIT_FP64                ? GP_FP64
+           : gp_is_tf32_product(row)                         ? GP_TF32
+           : multiplies && !gp_leaves_tensor_cores_idle(row) ? GP_TENSOR_16
+                                                             : GP_FP32;
 }
 
 /* The ratios are of the kernel's time there to its time here. The unit that it uses second most may

@@ -33,11 +33,12 @@ static void weigh_by_gain(const struct gp_analysis *analysis, struct gp_finding 
     const struct gp_call_site *longest = waits->lines[0].site;
     if (!longest || !gp_reliable_prediction(analysis))
         return;
-    double all_ns = step_gain_ns(analysis, NULL);
-    if (all_ns <= 0 || step_gain_ns(analysis, longest) >= all_ns / 4)
+    double all_ns = step_gain_ns(analysis, NULL), longest_ns = step_gain_ns(analysis, longest);
+    if (all_ns <= 0 || longest_ns >= all_ns / 4)
         return;
     for (size_t i = 0; i < GP_COUNT(waits->lines) && waits->lines[i].site; i++) {
-        double share = fmin(fmax(step_gain_ns(analysis, waits->lines[i].site) / all_ns, 0), 1);
+        double gain_ns = i ? step_gain_ns(analysis, waits->lines[i].site) : longest_ns;
+        double share = fmin(fmax(gain_ns / all_ns, 0), 1);
         waits->lines[i].ns = gp_round_down(share * (double)(waits->users_ns + waits->library_ns));
     }
     qsort(waits->lines, GP_COUNT(waits->lines), sizeof *waits->lines, by_time);

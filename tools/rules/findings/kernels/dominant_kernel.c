@@ -9,8 +9,7 @@
 
 #include <math.h>
 
-/* The share of the time that it must take. Half of that will do if it leaves the GPU nearly idle.
- */
+/* The share of the time that it must take, or half of that if it leaves the GPU nearly idle. */
 #define DOMINANT 0.2
 #define NEARLY_IDLE 0.9
 #define LITTLE 0.25
@@ -59,7 +58,7 @@ static bool is_suspect(const struct gp_kernel_row *row)
     return !(row->group->traits & GP_TRAIT_LAYOUT) &&
            (row->bound == GP_BOUND_LATENCY || is_bookkeeping(row)) && has_slack(row) &&
            gp_kernel_mean_ns(row) >= SHORTEST && !gp_latency_may_be_dram(row) &&
-           !gp_is_slow_product(row) && !gp_is_fallback_product(row) && !row->traffic.waste;
+           !gp_leaves_tensor_cores_idle(row) && !row->traffic.waste;
 }
 
 /* The share of its time that would go if it reached a ceiling. */

@@ -60,6 +60,11 @@ static void expect_of_attention(const struct gp_analysis *analysis, struct gp_fi
                                                          saved + left_ns / all / 2}});
 }
 
+static const char attention_advice[] =
+    "Call torch.nn.functional.scaled_dot_product_attention(q, k, v), with is_causal=True in "
+    "place of a causal mask. In transformers, set attn_implementation=\"sdpa\". If the job "
+    "calls it already, it fell back to the math backend: check the type and the head size.";
+
 static bool propose_for_attention(const struct gp_analysis *analysis, gp_finding_list *findings)
 {
     uint64_t ns = attention_gain(analysis);
@@ -75,15 +80,8 @@ static bool propose_for_attention(const struct gp_analysis *analysis, gp_finding
         gp_rule_rate(analysis, analysis->costs[GP_COST_UNFUSED_ATTENTION].count).text,
         GP_SHARE(gp_rule_share(analysis, ns)));
     gp_name_modules_with(analysis, finding, GP_TRAIT_SOFTMAX, " The softmax is in");
-    finding->advice =
-        gp_format("%s", gp_math_attention_in(analysis)
-                            ? gp_math_attention_advice
-                            : "Call torch.nn.functional.scaled_dot_product_attention(q, k, v), "
-                              "with is_causal=True in "
-                              "place of a causal mask. In transformers, set "
-                              "attn_implementation=\"sdpa\". If the job "
-                              "calls it already, it fell back to the math backend: check the type "
-                              "and the head size.");
+    finding->advice = gp_format("%s", gp_math_attention_in(analysis) ? gp_math_attention_advice
+                                                                     : attention_advice);
     expect_of_attention(analysis, finding, ns);
     gp_rule_locate(analysis, finding, GP_COST_UNFUSED_ATTENTION, GP_OF_THE_STEP);
     return true;
