@@ -49,6 +49,12 @@ def test_a_model_that_only_infers_is_not_told_to_compile_a_loss(shell):
     assert "its loss" in finding_of(shell, "speech", "unfused-kernels")["advice"]
 
 
+def test_operators_outside_modules_are_not_left_to_compiling_the_model(shell):
+    advice = finding_of(shell, "graph", "unfused-kernels")["advice"]
+    assert "@torch.compile" in advice and "(loss)" in advice and "compile(model)" not in advice
+    assert "compile(model)" in finding_of(shell, "attention_graph", "unfused-kernels")["advice"]
+
+
 def test_1d_convolutions_get_a_layout_that_pytorch_accepts(shell):
     """The window is a step without its grouped convolution, which would be the finding."""
     findings = shell.report(FOLDER / "waveform.zst", "--from", "4.958s", "--to", "5.008s")[

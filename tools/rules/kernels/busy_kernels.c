@@ -190,6 +190,14 @@ uint64_t gp_time_with(const struct gp_analysis *analysis, unsigned traits)
     return ns;
 }
 
+uint64_t gp_operator_time_with(const struct gp_operator_row *row, unsigned traits)
+{
+    uint64_t ns = 0;
+    GP_EACH (kernel, row->kernels)
+        ns += (kernel->type->traits & traits) == traits ? kernel->ns : 0;
+    return ns;
+}
+
 /* 0 if it is all of one operator. */
 static uint64_t eager_time_in_optimizer(const struct gp_analysis *analysis)
 {
@@ -201,8 +209,7 @@ static uint64_t eager_time_in_optimizer(const struct gp_analysis *analysis)
             continue;
         first = first ? first : (*row)->name;
         several |= strcmp(first, (*row)->name) != 0;
-        GP_EACH (kernel, (*row)->kernels)
-            ns += kernel->type->traits & GP_TRAIT_EAGER ? kernel->ns : 0;
+        ns += gp_operator_time_with(*row, GP_TRAIT_EAGER);
     }
     return several ? ns : 0;
 }

@@ -60,6 +60,9 @@ void gp_name_modules_with(const struct gp_analysis *analysis, struct gp_finding 
 /* The time in the phase of the kernels that have all these traits. */
 uint64_t gp_time_with(const struct gp_analysis *analysis, unsigned traits);
 
+/* The same, of one operator's kernels. */
+uint64_t gp_operator_time_with(const struct gp_operator_row *row, unsigned traits);
+
 /* The most that a fused optimizer would save, or 0 if the job has one or needs none. */
 uint64_t gp_optimizer_gain(const struct gp_analysis *analysis);
 

@@ -106,6 +106,35 @@ static void describe_chains(const struct gp_analysis *analysis, struct gp_findin
                   GP_SHARE(gp_ratio(casts, all)));
 }
 
+/* The line of the largest simple operator outside any module, if such operators take most of the
+ * simple ones' time. Compiling a model would leave them as they are. */
+static const struct gp_call_site *line_outside_modules(const struct gp_analysis *analysis)
+{
+    const struct gp_call_site *line = NULL;
+    uint64_t outside = 0;
+    GP_EACH (row, analysis->operators) {
+        uint64_t ns = gp_operator_time_with(*row, GP_TRAIT_EAGER);
+        if (!ns || (*row)->module || !(*row)->site || (*row)->pass == GP_OPTIMIZER_PASS)
+            continue;
+        line = line ? line : (*row)->site;
+        outside += ns;
+    }
+    return 2 * outside > gp_time_with(analysis, GP_TRAIT_EAGER) ? line : NULL;
+}
+
+static char *what_to_compile(const struct gp_analysis *analysis)
+{
+    const struct gp_call_site *line = line_outside_modules(analysis);
+    char *advice =
+        line ? gp_format("Most of these kernels run outside any module. Put @torch.compile on the "
+                         "function that launches them, beginning with the one at %s.",
+                         line->text)
+             : gp_format("Compile the model%s: model = torch.compile(model).",
+                         gp_phase_only_infers(analysis) ? "" : " and its loss");
+    gp_append(&advice, " Add dynamic=True if the sizes vary.");
+    return advice;
+}
+
 static void advise(const struct gp_analysis *analysis, struct gp_finding *finding, bool compiles)
 {
     if (2 * gp_time_with(analysis, GP_TRAIT_EAGER | GP_TRAIT_OF_CUPY) >
@@ -119,9 +148,7 @@ static void advise(const struct gp_analysis *analysis, struct gp_finding *findin
         compiles
             ? gp_format("The job already uses torch.compile, and these kernels are outside it. "
                         "Compile that code too. TORCH_LOGS=graph_breaks shows what it leaves out.")
-            : gp_format("Compile the model%s: model = torch.compile(model). Add "
-                        "dynamic=True if the sizes vary.",
-                        gp_phase_only_infers(analysis) ? "" : " and its loss");
+            : what_to_compile(analysis);
     double loss = gp_rule_share(analysis, analysis->costs[GP_COST_UNFUSED_LOSS].ns),
            attention = gp_rule_share(analysis, attention_gain(analysis));
     if (loss >= WORTH_NAMING)
