@@ -23,6 +23,28 @@ def test_3d_convolutions_get_the_layout_that_pytorch_accepts_for_them(shell):
     assert "torch.channels_last_3d)" in finding_of(shell, "video", "awkward-shapes")["advice"]
 
 
+def test_channels_last_also_speeds_up_batch_norms_that_have_few_channels(shell):
+    report = shell.report(FOLDER / "video.zst")
+    finding = finding_of(shell, "video", "awkward-shapes")
+    groups = report["kernel_groups"]
+    conversions = sum(
+        row["steady_ns"] for row in groups if "nhwc" in row["short_name"].lower()[:12]
+    )
+    assert "Batch norms with too few channels" in finding["evidence"]
+    assert 0 < 1.5 * conversions < finding["gain_ns"]
+
+
+def test_scatters_fuse_with_the_operators_before_them(shell):
+    """Compiling this model gained 63% of its step."""
+    assert finding_of(shell, "attention_graph", "unfused-kernels")["gain_share"] > 0.63
+
+
+def test_compiling_may_gain_little_where_the_gpu_waits_for_launches(shell):
+    waits, busy = (finding_of(shell, model, "unfused-kernels") for model in ("speech", "graph"))
+    assert "may gain little" in waits["advice"] and "may gain little" not in busy["advice"]
+    assert waits["predicted_gain_low_ns"] < 0.45 * waits["predicted_gain_ns"]
+
+
 def test_a_models_own_loop_of_refinements_is_not_its_step(shell):
     report = shell.report(FOLDER / "optical_flow.zst")
     assert [phase["name"] for phase in report["phases"] if phase["steps"]] == ["loop"]

@@ -32,8 +32,9 @@ static const struct gp_calibration calibrations[] = {
      .traced_node_ns = 1300,
      /* From one run of samples/cuda/tiny_copies.cu. */
      .traced_copy_ns = 900,
-     /* From the two launch_bound samples, and one run of a language model's generation. */
-     .traced_call_share = 0.25,
+     /* Bare CUPTI's share of an empty launch. The rest are from the two launch_bound samples, and
+      * one run of a language model's generation. */
+     .traced_call_share = 0.33,
      .callback_ns = 500,
      .tracked_tensor_ns = 300,
      .traced_dispatch_share = 0.28,

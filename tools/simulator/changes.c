@@ -256,15 +256,20 @@ static void change_kernels(struct editor *editor, const gp_step_changes *changes
     free(saved.items);
 }
 
-static void apply(struct editor *editor, const struct gp_step_change *change, double saved)
+static void apply(struct editor *editor, const struct gp_step_change *change,
+                  enum gp_outlook outlook)
 {
+    /* Guards and graph breaks can cost the host as much as the launches that compiling removes. */
+    static const double despite_compiling[GP_OUTLOOKS] = {0, 0.8, 1};
     const struct gp_task_graph *graph = editor->graph;
+    double saved = change->saved[outlook],
+           on_host = change->compiles ? saved * despite_compiling[outlook] : saved;
     for (uint32_t i = 0; i < graph->tasks.count; i++) {
         const struct gp_task *task = &graph->tasks.items[i];
         if (!selects(graph, change, task))
             continue;
         if (gp_task_is_on_host(task))
-            change_host_task(editor, i, change->target, saved);
+            change_host_task(editor, i, change->target, on_host);
         else
             change_operation(editor, i, change, saved);
     }
@@ -282,7 +287,7 @@ void gp_changes_apply(const struct gp_task_graph *graph, const gp_step_changes *
         GP_EACH (change, *changes)
             if (!is_by_kernel_alone(change) &&
                 (change->target == GP_TARGET_SERIAL_COPIES) == overlapping)
-                apply(&editor, change, change->saved[outlook]);
+                apply(&editor, change, outlook);
     timings->least_ns = fmax(editor.copying_ns[GP_UPLOAD], editor.copying_ns[GP_DOWNLOAD]) /
                         (double)gp_graph_members(graph);
 }

@@ -47,6 +47,7 @@ struct gp_step_change {
     bool recomputed;              /* its source's use says so */
 
     bool fuses;      /* the same share goes from the host's time to launch those kernels */
+    bool compiles;   /* with `fuses`: less goes there, since compiled code has its own overhead */
     bool in_modules; /* GP_TARGET_LAUNCHES takes only the work of PyTorch's modules */
     const struct gp_call_site *site; /* if set, it narrows GP_TARGET_SYNCS */
 };

@@ -13,6 +13,14 @@ static bool has_any(const char *name, const char *const *words)
     return *words;
 }
 
+/* index_add, scatter_add and their like. A compiler makes them the last step of a kernel. */
+static bool scatters(const char *name, enum gp_family family)
+{
+    return family == GP_FAMILY_OTHER &&
+           HAS(name, "::indexFuncLargeIndex<", "::indexFuncSmallIndex<",
+               "::_scatter_gather_elementwise_kernel<");
+}
+
 static unsigned origin_of(const char *name, enum gp_family family)
 {
     if (gp_text_matches("triton_@(poi|red|per|tem|for|spl)_*", name, false))
@@ -25,6 +33,8 @@ static unsigned origin_of(const char *name, enum gp_family family)
         return GP_TRAIT_OF_CUPY | (simple ? GP_TRAIT_EAGER : 0);
     if (HAS(name, "nchwToNhwc", "nhwcToNchw"))
         return GP_TRAIT_LAYOUT;
+    if (scatters(name, family))
+        return GP_TRAIT_EAGER | GP_TRAIT_BARRIER;
     return simple && !strstr(name, "multi_tensor_apply") &&
                    HAS(name, "at::native::", "softmax_warp_", "cudnn::bn_", "batchnorm_fwtr",
                        "batchnorm_bwtr")
@@ -47,6 +57,8 @@ static unsigned role_of(const char *name, enum gp_family family, bool eager)
         return is_log_softmax(name) ? GP_TRAIT_LOG_SOFTMAX : GP_TRAIT_SOFTMAX;
     if (eager && HAS(name, "batch_norm_collect_statistics", "batch_norm_backward_reduce"))
         return GP_TRAIT_BARRIER;
+    if (HAS(name, "::bn_fw_tr_1C11_", "::bn_bw_1C11_"))
+        return GP_TRAIT_BLOCK_PER_CHANNEL;
     if (HAS(name, "::compute_grad_weight", "::embedding_backward_feature_kernel"))
         return GP_TRAIT_EMBEDDING_GRADIENT;
     if (eager)

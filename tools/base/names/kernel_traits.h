@@ -24,13 +24,13 @@ enum gp_trait {
     GP_TRAIT_NARROW = 1 << 12, /* it has a type of 16 bits or fewer */
     GP_TRAIT_FP64 = 1 << 13,
     GP_TRAIT_TF32 = 1 << 14,
-    GP_TRAIT_BARRIER =
-        1 << 15, /* it sums over the batch, so what follows needs a kernel of its own */
+    GP_TRAIT_BARRIER = 1 << 15, /* it scatters or sums over the batch, and so ends a fused kernel */
     GP_TRAIT_STRIDED = 1 << 16, /* it works out an address for each element */
     GP_TRAIT_LIGHT = 1 << 17,   /* it has too few instructions to be bound by them */
     GP_TRAIT_FILL = 1 << 18,
     GP_TRAIT_EMBEDDING_GRADIENT = 1 << 19, /* a dense one */
     GP_TRAIT_WELL_FED = 1 << 20, /* its caches are little busier than its tensor cores or DRAM */
+    GP_TRAIT_BLOCK_PER_CHANNEL = 1 << 21, /* cuDNN's batch norm for training in NCHW */
 };
 
 /* A set of those. The name is a demangled one. This is slow, so ask once for each name. */

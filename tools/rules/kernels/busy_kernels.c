@@ -83,7 +83,8 @@ void gp_expect_of_fusing(const struct gp_analysis *analysis, struct gp_finding *
         gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_KERNELS,
                                                         {best * likely / 2, best * likely, best},
                                                         .traits = traits,
-                                                        .fuses = true});
+                                                        .fuses = true,
+                                                        .compiles = traits == GP_TRAIT_EAGER});
 }
 
 static uint64_t time_in(const struct gp_operator_row *row, const struct gp_kernel_row *kernel)

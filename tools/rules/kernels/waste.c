@@ -9,7 +9,7 @@
 enum { MOST_FINDINGS = 3 };
 
 /* A mended kernel reaches about this much of a peak. It was fitted to three on an H100. */
-#define ATTAINABLE 0.83
+#define ATTAINABLE 0.88
 
 #define GLOBAL (1u << GP_GLOBAL_LOAD | 1u << GP_GLOBAL_STORE | 1u << GP_GENERIC_ACCESS)
 

@@ -59,7 +59,7 @@ static bool propose_for_downloads(const struct gp_analysis *analysis, gp_finding
         gp_format("Do that work on the GPU, and copy back only the result%s. If it has to run on "
                   "the host, as writing a file does, hand it to another thread.",
                   gp_rule_is_python(analysis) ? ": look for .get(), .cpu() and .numpy()" : "");
-    gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_HOST_WORK, {0.7, 0.98, 1}});
+    gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_HOST_WORK, {0.7, 0.99, 1}});
     if (mostly_downloads)
         gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_DOWNLOADS, {0.7, 1, 1}});
     return true;
@@ -92,7 +92,7 @@ void gp_rule_host_bound(const struct gp_analysis *analysis, gp_finding_list *fin
         analysis, findings, "host-bound", "CPU code keeps the GPU waiting", GP_IDLE_HOST, ns);
     if (!finding)
         return;
-    gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_HOST_WORK, {0.5, 0.98, 1}});
+    gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_HOST_WORK, {0.5, 0.99, 1}});
     if (costs[GP_COST_HOST_WORK].ns < ns / 2)
         gp_rule_expect(finding, (struct gp_step_change){GP_TARGET_COMPILING, {0.5, 0.95, 1}});
     bool before_loads = costs[GP_COST_HOST_WORK].ns < ns / 2;

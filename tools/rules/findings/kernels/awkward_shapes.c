@@ -10,6 +10,9 @@
 /* The share of a kernel's time that padding usually gains, where its FLOPs are not known. */
 #define BY_PADDING 0.6
 
+/* The share of DRAM's peak that cuDNN's batch norm reaches in NHWC, in a ResNet on an H100. */
+#define NORM_IN_NHWC 0.67
+
 static bool is_held_back(const struct gp_kernel_row *row)
 {
     const double *of = row->metrics.of;
@@ -135,6 +138,19 @@ static const char *layout_advice(const struct gp_analysis *analysis)
     }
 }
 
+/* In NCHW a batch norm has one block for each channel. In NHWC it fills the GPU. */
+static bool lacks_channels(const struct gp_kernel_row *row)
+{
+    return row->group->traits & GP_TRAIT_BLOCK_PER_CHANNEL && row->occupancy.flags & GP_FEW_BLOCKS;
+}
+
+/* What goes if it reaches that share of DRAM's peak. With no counters, it gets twice the SMs. */
+static double saved_of_norm(const struct gp_kernel_row *row, double reached)
+{
+    double dram = row->metrics.of[GP_METRIC_dram];
+    return isnan(dram) ? 0.5 : fmax(0, 1 - dram / reached);
+}
+
 static void propose_for_layout(const struct gp_analysis *analysis, gp_finding_list *findings,
                                const struct gp_kernel_set *set)
 {
@@ -142,10 +158,20 @@ static void propose_for_layout(const struct gp_analysis *analysis, gp_finding_li
         analysis, findings, "awkward-shapes", "Convolutions convert their tensors' layout", set);
     if (!finding)
         return;
-    gp_expect_of_fusing(analysis, finding, GP_TRAIT_LAYOUT, set->ns, 1);
+    uint64_t conversions = gp_time_with(analysis, GP_TRAIT_LAYOUT);
+    gp_expect_of_fusing(analysis, finding, GP_TRAIT_LAYOUT, conversions, 1);
+    GP_EACH (row, analysis->steady_kernels)
+        if (lacks_channels(*row))
+            gp_expect_of_kernel(finding, *row, saved_of_norm(*row, NORM_IN_NHWC),
+                                saved_of_norm(*row, 1));
     finding->evidence = gp_format("The tensor cores need the channels-last layout. cuDNN's "
                                   "conversions between NCHW and NHWC take %s of kernel time.",
-                                  GP_SHARE(gp_ratio(set->ns, analysis->steady->kernel_ns)));
+                                  GP_SHARE(gp_ratio(conversions, analysis->steady->kernel_ns)));
+    double norms = gp_ratio(set->ns - conversions, analysis->steady->kernel_ns);
+    if (norms >= 0.01)
+        gp_append(&finding->evidence,
+                  " Batch norms with too few channels to fill the GPU in NCHW take another %s.",
+                  GP_SHARE(norms));
     finding->advice = gp_format("Keep the tensors in NHWC%s", layout_advice(analysis));
 }
 
@@ -160,6 +186,9 @@ void gp_rule_awkward_shapes(const struct gp_analysis *analysis, gp_finding_list 
         else if ((*row)->group->traits & GP_TRAIT_LAYOUT)
             gp_kernel_set_add(&layout, *row, 1);
     }
+    GP_EACH (row, analysis->steady_kernels)
+        if (layout.largest && lacks_channels(*row))
+            gp_kernel_set_add(&layout, *row, saved_of_norm(*row, 1));
     if (fallbacks.saved_ns > fmax(sizes.saved_ns, layout.saved_ns))
         propose_for_fallbacks(analysis, findings, &fallbacks);
     else if (sizes.largest && sizes.saved_ns >= layout.saved_ns)

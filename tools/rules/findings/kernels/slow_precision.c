@@ -22,7 +22,7 @@
 #define LIKELY_OF_OTHERS 0.3
 
 /* Autocast launches casts, so the host takes this much longer over a step. */
-#define AUTOCAST_ADDS 0.25
+#define AUTOCAST_ADDS 0.4
 
 enum kind { FP64, FP32_PRODUCT, TF32_PRODUCT, NARROW, OTHER, UNTOUCHED };
 
@@ -248,7 +248,7 @@ static struct gp_kernel_set products_of(const struct gp_analysis *analysis,
     if (gp_ratio(set.ns, all) < (all_wide && gp_rule_is_python(analysis) ? SOME : MUCH))
         return types->fp32;
     uint64_t rest = types->other_ns - (gp_rule_is_python(analysis) ? 0 : types->unnamed_ns);
-    *halves_the_rest = all_wide && gp_ratio(rest, all) >= GP_WORTHWHILE;
+    *halves_the_rest = all_wide && rest;
     set.saved_ns = types->fp32.saved_ns + types->tf32.saved_ns + (all_wide ? (double)rest / 2 : 0);
     return set;
 }
@@ -310,7 +310,7 @@ void gp_rule_slow_precision(const struct gp_analysis *analysis, gp_finding_list 
         return;
     expect_of_products(analysis, finding, &types, halves_the_rest);
     describe_products(analysis, finding, &types);
-    if (halves_the_rest)
+    if (halves_the_rest && gp_ratio(types.other_ns, analysis->steady->kernel_ns) >= GP_WORTHWHILE)
         gp_append(&finding->evidence,
                   " A 16-bit type also halves the bytes that other kernels move.");
     gp_finding_name_operator(analysis, finding, products.largest, "The largest kernel");

@@ -14,8 +14,12 @@
 
 #define WORTH_NAMING 0.02
 
-/* The share of the upper bound that compiling usually gains. */
+/* From this share of the untraced time in waits for launches, faster kernels may not help. */
+#define WAITS_FOR_LAUNCHES 0.1
+
+/* The shares of the upper bound that torch.compile usually gains, and one kernel of CuPy's. */
 #define BY_COMPILING 0.9
+#define BY_ONE_KERNEL 0.95
 
 /* A classifier's last softmax also lies between two products, but only once a step. */
 static uint64_t attention_gain(const struct gp_analysis *analysis)
@@ -135,10 +139,15 @@ static char *what_to_compile(const struct gp_analysis *analysis)
     return advice;
 }
 
+static bool is_of_cupy(const struct gp_analysis *analysis)
+{
+    return 2 * gp_time_with(analysis, GP_TRAIT_EAGER | GP_TRAIT_OF_CUPY) >
+           gp_time_with(analysis, GP_TRAIT_EAGER);
+}
+
 static void advise(const struct gp_analysis *analysis, struct gp_finding *finding, bool compiles)
 {
-    if (2 * gp_time_with(analysis, GP_TRAIT_EAGER | GP_TRAIT_OF_CUPY) >
-        gp_time_with(analysis, GP_TRAIT_EAGER)) {
+    if (is_of_cupy(analysis)) {
         finding->advice = gp_format(
             "Put the arithmetic in one function under @cupy.fuse(), or in one "
             "cupy.ElementwiseKernel. Read neighbours through slices, and not through copies.");
@@ -149,6 +158,10 @@ static void advise(const struct gp_analysis *analysis, struct gp_finding *findin
             ? gp_format("The job already uses torch.compile, and these kernels are outside it. "
                         "Compile that code too. TORCH_LOGS=graph_breaks shows what it leaves out.")
             : what_to_compile(analysis);
+    const struct gp_split untraced = gp_untraced_split(analysis);
+    if (gp_part_share(&untraced, GP_IDLE_LAUNCH) >= WAITS_FOR_LAUNCHES)
+        gp_append(&finding->advice, " The GPU also waits for launches, so compiling may gain "
+                                    "little until that is fixed too.");
     double loss = gp_rule_share(analysis, analysis->costs[GP_COST_UNFUSED_LOSS].ns),
            attention = gp_rule_share(analysis, attention_gain(analysis));
     if (loss >= WORTH_NAMING)
@@ -182,6 +195,7 @@ void gp_rule_unfused_kernels(const struct gp_analysis *analysis, gp_finding_list
     gp_name_modules_with(analysis, finding, GP_TRAIT_EAGER,
                          " By module, those operators are mostly in");
     advise(analysis, finding, compiles);
-    gp_expect_of_fusing(analysis, finding, GP_TRAIT_EAGER, ns, BY_COMPILING);
+    gp_expect_of_fusing(analysis, finding, GP_TRAIT_EAGER, ns,
+                        is_of_cupy(analysis) ? BY_ONE_KERNEL : BY_COMPILING);
     gp_rule_locate(analysis, finding, GP_COST_UNFUSED, GP_OF_THE_STEP);
 }
