@@ -43,6 +43,14 @@ static bool matches(const char *pattern, const char *text)
     return gp_text_matches(pattern, text, false);
 }
 
+bool gp_is_file_of_pytorch(const char *file)
+{
+    return strstr(file, "-packages/torch/") ||
+           matches(
+               "*/torch/@(_*|functional.py|@(amp|autograd|cuda|distributed|fx|nn|optim|utils)/*)",
+               file);
+}
+
 static const struct gp_site *frame_of(const struct gp_job *job, uint64_t id)
 {
     return gp_catalog_get(job->catalog, GP_KIND_site, id);
@@ -104,7 +112,7 @@ static bool find_python(const struct gp_job *job, uint64_t id, struct gp_call_si
         best = GP_MAX(best, author);
     }
     /* A backward pass calls Python to recompute activations, and to run compiled code. */
-    site->of_library = best != BY_USER && strstr(gp_text(job, outermost->file), "/torch/") &&
+    site->of_library = best != BY_USER && gp_is_file_of_pytorch(gp_text(job, outermost->file)) &&
                        strcmp(gp_text(job, outermost->function), "<module>") != 0;
     site->file = gp_format("%s", gp_text(job, frame->file));
     site->function = gp_format("%s", gp_text(job, frame->function));

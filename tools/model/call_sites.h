@@ -41,4 +41,7 @@ const struct gp_call_site *gp_model_site_of(struct gp_call_sites *sites,
                                             const struct gp_stack *stack);
 void gp_known_stacks_free(struct gp_known_stack **known);
 
+/* Whether a Python file is PyTorch's own. An environment or a project may be named torch too. */
+bool gp_is_file_of_pytorch(const char *file);
+
 #endif

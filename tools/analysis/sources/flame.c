@@ -84,7 +84,8 @@ static frame *add_python(struct builder *builder, frame *at, uint64_t id,
         if (count == MAX_FRAMES)
             break;
         const char *file = gp_text(job, each->file);
-        if (past_site && !gp_text_starts(file, "<frozen ") && !(site && strstr(file, "/torch/")))
+        if (past_site && !gp_text_starts(file, "<frozen ") &&
+            !(site && gp_is_file_of_pytorch(file)))
             frames[count++] = each;
         past_site =
             past_site || (site->file && (int)each->line == site->line && !strcmp(file, site->file));

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "input/range_names.h"
 #include "model/attribution/labels.h"
+#include "model/call_sites.h"
 #include "model/host/threads.h"
 
 enum { FORWARD_SLOTS = 1 << 17, MAX_OPEN = 256, MAX_UNPLACED = 256, MAX_FRAMES = 256 };
@@ -210,7 +211,7 @@ static enum optimizer_frame optimizer_frame_of(const struct gp_tracker *tracker,
             return *known = left_torch && !is_custom_step ? CALLED_BY_OPTIMIZER : IN_OPTIMIZER;
         }
         in_closure |= strstr(gp_text(tracker->job, frame->function), "closure") != NULL;
-        left_torch |= !strstr(file, "/torch/") && !strstr(file, "optim");
+        left_torch |= !gp_is_file_of_pytorch(file) && !strstr(file, "optim");
     }
     return *known = NO_OPTIMIZER;
 }

@@ -38,16 +38,18 @@ static const struct gp_node *recomputed_module(const struct gp_analysis *analysi
     return NULL;
 }
 
-/* Whether a node's line is the one that calls PyTorch's checkpoint(). */
+/* Whether a node's line is the one that calls PyTorch's checkpoint(). That file also has hooks,
+ * which any operator may call. */
 static bool calls_checkpoint(const struct gp_job *job, const struct gp_node *node)
 {
     enum { MAX_DEPTH = 128 };
     bool inside = false;
     GP_EACH_FRAME (frame, job->catalog, node->python, MAX_DEPTH) {
         const char *file = gp_text(job, frame->file);
-        if (!strstr(file, "/torch/"))
+        if (!gp_is_file_of_pytorch(file))
             return inside;
-        inside |= gp_text_ends(file, "/torch/utils/checkpoint.py");
+        inside |= gp_text_ends(file, "/torch/utils/checkpoint.py") &&
+                  !strcmp(gp_text(job, frame->function), "checkpoint");
     }
     return false;
 }
