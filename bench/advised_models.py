@@ -1,6 +1,6 @@
 """Models of kinds that samples/jobs/ lacks. With `--fix`, one follows its report's first advice.
 
-The simulator was not fitted to them. The bounds without counters were.
+The simulator and the bounds without counters were fitted to them.
 """
 
 import functools

@@ -1,7 +1,10 @@
 """Models of other kinds than those in models.py and advised_models.py.
 
-The bounds without counters were not fitted to them.
+Neither the simulator nor the bounds without counters were fitted to them. With `--fix`, one follows
+its report's first advice.
 """
+
+import functools
 
 import torch
 import torch.nn.functional as F
@@ -11,12 +14,13 @@ import transformers
 from models import Models, Step, classifier, main, serving, training
 
 
-def translation() -> Step:
+def translation(fix: bool = False) -> Step:
     """Trains a T5 of the small size."""
     config = transformers.T5Config(decoder_start_token_id=0, use_cache=False)
     model = transformers.T5ForConditionalGeneration(config).train()
     source, target = torch.randint(config.vocab_size, (2, 64, 256))
-    return training(model, lambda: model(source, labels=target).loss, torch.bfloat16)
+    call = torch.compile(model) if fix else model
+    return training(model, lambda: call(source, labels=target).loss, torch.bfloat16)
 
 
 def image_search() -> Step:
@@ -27,18 +31,20 @@ def image_search() -> Step:
     return lambda: model(images)
 
 
-def waveform() -> Step:
+def waveform(fix: bool = False) -> Step:
     """Trains wav2vec 2.0 to label the frames of raw sound."""
     model = torchaudio.models.wav2vec2_base(encoder_layer_drop=0, aux_num_out=32)
     sound, labels = torch.randn(16, 160_000), torch.randint(32, (16, 499))
-    return training(model, lambda: F.cross_entropy(model(sound)[0].mT, labels), torch.bfloat16)
+    call = torch.compile(model) if fix else model
+    return training(model, lambda: F.cross_entropy(call(sound)[0].mT, labels), torch.bfloat16)
 
 
-def optical_flow() -> Step:
+def optical_flow(fix: bool = False) -> Step:
     """Estimates the motion between pairs of frames with RAFT."""
     model = torchvision.models.optical_flow.raft_large().eval().requires_grad_(False)
     first, second = torch.rand(2, 8, 3, 384, 512)
-    return lambda: model(first, second, num_flow_updates=6)
+    call = torch.compile(model) if fix else model
+    return lambda: call(first, second, num_flow_updates=6)
 
 
 def reranking() -> Step:
@@ -52,15 +58,17 @@ def reranking() -> Step:
     return lambda: model(tokens)
 
 
-MODELS: Models = {
-    model.__name__: model
-    for model in (translation, image_search, waveform, optical_flow, reranking)
-}
+def mobilenet(fix: bool = False) -> Step:
+    return classifier("mobilenet_v3_large", 256, torch.bfloat16, last=True, compiled=fix)
+
+
+FIXABLE = (translation, waveform, optical_flow, mobilenet)
+FIXED: Models = {model.__name__: functools.partial(model, True) for model in FIXABLE}
+MODELS: Models = {model.__name__: model for model in (*FIXABLE, image_search, reranking)}
 MODELS |= {
-    "mobilenet": lambda: classifier("mobilenet_v3_large", 256, torch.bfloat16, last=True),
     "densenet": lambda: classifier("densenet121", 64, None, last=False),
     "maxvit": lambda: serving("maxvit_t", 128, torch.float16),
 }
 
 if __name__ == "__main__":
-    main(__doc__, MODELS)
+    main(__doc__, MODELS, FIXED)

@@ -7,7 +7,7 @@ import argparse
 import json
 import statistics
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +21,6 @@ from turns import Case
 TARGETS = {"simulated": (0.02, 1), "untraced": (0.05, 10 / 12), "fixed": (0.15, 0.8)}
 WITHOUT_GAIN = {"memory-near-limit", "out-of-memory"}
 
-# Their recordings were at hand when the simulator and the rules' expectations were fitted.
-KNOWN = """
-    allocate_in_loop host_bound item_in_loop launch_bound pageable_copy recompiles serial_copy
-    slow_kernel slow_loader small_kernels tiny_copies decode resnet chat_generate click_recommender
-    conjugate_gradient cupy_reaction diffusion_sampler jax_language_model lightning_keywords
-    lora_finetune spectral_turbulence timm_classifier trainer_reviews triton_sinkhorn
-    slow_precision unfused_kernels unfused_attention unfused_optimizer awkward_shapes recomputation
-"""
-
 # Of advised_models.py, with the first finding of the first report on each.
 ADVISED = dict.fromkeys(["speech", "graph", "experts", "attention_graph"], "unfused-kernels")
 ADVISED |= {
@@ -37,6 +28,13 @@ ADVISED |= {
     "detection": "slow-precision",
     "conformer": "compile-in-loop",
 }
+
+# Of held_out_models.py, likewise. Their fixes were first run after the last change to the simulator.
+HELD_OUT = dict.fromkeys(
+    ["translation", "waveform", "optical_flow", "mobilenet"], "unfused-kernels"
+)
+
+BATCHES_VARY = {"lora_finetune", "trainer_reviews", "conformer"}
 
 
 def all_cases() -> list[Case]:
@@ -50,15 +48,18 @@ def all_cases() -> list[Case]:
         Case(job.name, jobs.command_of(job, []), "--fix", job.finding, job.smaller_fix)
         for job in jobs.JOBS
     ]
-    script = [sys.executable, str(programs.ROOT / "bench" / "advised_models.py")]
-    cases += [Case(name, [*script, name], "--fix", finding) for name, finding in ADVISED.items()]
+    for file, models in (("advised_models.py", ADVISED), ("held_out_models.py", HELD_OUT)):
+        script = [sys.executable, str(programs.ROOT / "bench" / file)]
+        cases += [Case(name, [*script, name], "--fix", finding) for name, finding in models.items()]
+    cases = [replace(case, batches_vary=case.name in BATCHES_VARY) for case in cases]
     twins = [Case(f"{case.name}.fixed", [*case.command, str(case.fix)]) for case in cases]
     plain = [Case(sample, programs.command_of(sample)) for sample in ("decode.py", "resnet.py")]
     return cases + twins + plain
 
 
 def is_known(case: Case) -> bool:
-    return case.name.split(".")[0] in KNOWN.split()
+    """Whether the simulator and the rules' expectations were fitted to its recordings."""
+    return case.name.split(".")[0] not in HELD_OUT
 
 
 def window_of(trace: Path, figures: Any) -> list[str]:

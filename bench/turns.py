@@ -32,6 +32,7 @@ class Case:
     fix: str | None = None  # the flag that applies it
     finding: str | None = None  # whose advice that fix is
     smaller_fix: bool = False  # it is the lesser change that the advice ends with
+    batches_vary: bool = False  # so every run must have the same steps
 
 
 class Player(Waiting):
@@ -88,7 +89,7 @@ class Runs:
     """Of one case."""
 
     def __init__(self, case: Case, folder: Path, count: int) -> None:
-        self.stem = folder / case.name
+        self.stem, self.batches_vary = folder / case.name, case.batches_vary
         command = [*case.command, "--turns"]
         sides = {"untraced_ms": command} | ({"fixed_ms": [*command, case.fix]} if case.fix else {})
         self.untraced = [
@@ -121,18 +122,23 @@ class Runs:
         for player in self.untraced[run].values():
             player.step_ms()
 
-    def take_turns(self, run: int, seconds: float) -> None:
-        for side, player in self.untraced[run].items():
-            if side not in self.lap_seconds:
-                self.lap_seconds[side] = player.lap_seconds()
-            laps = max(1, round(seconds / self.lap_seconds[side]))
-            self.steps[side].append(player.turn(laps))
+    def traced_laps(self, lengths: Lengths) -> int:
+        return math.ceil(lengths.traced_seconds / self.lap_seconds["untraced_ms"])
 
-    def run_traced(self, seconds: float) -> None:
-        self.traced.begin(WARM_UP_LAPS)
+    def take_turns(self, run: int, lengths: Lengths) -> None:
+        for side, player in self.untraced[run].items():
+            seconds = player.lap_seconds()  # in every run, so that all reach the same batches
+            first_seconds = self.lap_seconds.setdefault(side, seconds)
+            laps = max(1, round(lengths.turn_seconds / first_seconds))
+            self.steps[side].append(
+                player.turn(self.traced_laps(lengths) if self.batches_vary else laps)
+            )
+
+    def run_traced(self, lengths: Lengths) -> None:
+        self.traced.begin(WARM_UP_LAPS + 1)  # the others have timed one more
         self.traced.step_ms()
         start = time.time_ns()
-        step_ms = self.traced.turn(math.ceil(seconds / self.lap_seconds["untraced_ms"]))
+        step_ms = self.traced.turn(self.traced_laps(lengths))
         self.traced_figures = {"traced_ms": step_ms, "window": [start, time.time_ns()]}
         self.traced.end()
 
@@ -154,14 +160,14 @@ def record_group(group: list[Runs], lengths: Lengths) -> bool:
                 each(Runs.begin_warm_up, run)
             each(Runs.await_warm_up, run)
             print(f"Run {run + 1} is warm after {time.monotonic() - start:.0f} s.", flush=True)
-            each(Runs.take_turns, run, lengths.turn_seconds)
+            each(Runs.take_turns, run, lengths)
             finished = [player for runs in group for player in runs.untraced[run].values()]
             for player in finished:
                 player.cancel()
             for player in finished:
                 player.end()
             if not run:
-                each(Runs.run_traced, lengths.traced_seconds)
+                each(Runs.run_traced, lengths)
             each(Runs.save)
     return not any(runs.failed for runs in group)
 

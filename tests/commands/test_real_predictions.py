@@ -9,15 +9,8 @@ FOLDER = RECORDINGS / "predictions"
 CASES = [case for case in predictions.all_cases() if (FOLDER / f"{case.name}.zst").exists()]
 
 # docs/benchmarks.md gives the reason for each.
-FURTHER_OFF = {
-    "recompiles.py",
-    "slow_precision.py",
-    "conjugate_gradient",
-    "cupy_reaction",
-    "chat_generate",
-    "click_recommender",
-}
-NOT_FIRST = {"timm_classifier", "lora_finetune"}
+FURTHER_OFF = {"recompiles.py", "slow_precision.py", "speech"}
+NOT_FIRST = {"timm_classifier"}
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -56,3 +49,11 @@ def test_a_loader_that_works_after_the_upload_has_its_gain(shell):
     findings = shell.report(FOLDER / "trainer_reviews.zst")["findings"]
     (finding,) = (row for row in findings if row["id"] == "input-bound")
     assert finding["predicted_gain_ns"] > 0.8 * finding["gain_ns"]
+
+
+def test_an_environment_named_torch_is_not_taken_for_pytorch(shell):
+    """These jobs' packages lie under a folder of that name."""
+    findings = shell.report(FOLDER / "lora_finetune.zst")["findings"]
+    assert findings[0]["id"] == "needless-recomputation" and findings[0]["site"] is None
+    operators = shell.report(FOLDER / "lightning_keywords.zst")["operators"]
+    assert {row["pass"] for row in operators if row["name"] == "aten::div"} == {"forward", "backward"}
