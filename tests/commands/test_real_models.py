@@ -157,3 +157,9 @@ def test_faults_planted_in_cupy_and_triton_are_found_and_their_twins_are_clear(s
 def test_one_long_pause_is_not_taken_for_work_in_every_step(shell):
     finding = finding_of(shell, "speech", "host-bound")
     assert "one gap of 22" in finding["evidence"] and "gc.freeze()" in finding["advice"]
+
+
+def test_a_model_that_compiles_for_long_has_operators_for_its_steps(shell):
+    report = shell.report(FOLDER / "radiance.zst")
+    named = sum(row["gpu_ns"] for row in report["operators"])
+    assert named > 0.98 * sum(row["steady_ns"] for row in report["kernel_groups"])
