@@ -56,4 +56,7 @@ def test_an_environment_named_torch_is_not_taken_for_pytorch(shell):
     findings = shell.report(FOLDER / "lora_finetune.zst")["findings"]
     assert findings[0]["id"] == "needless-recomputation" and findings[0]["site"] is None
     operators = shell.report(FOLDER / "lightning_keywords.zst")["operators"]
-    assert {row["pass"] for row in operators if row["name"] == "aten::div"} == {"forward", "backward"}
+    assert {row["pass"] for row in operators if row["name"] == "aten::div"} == {
+        "forward",
+        "backward",
+    }
