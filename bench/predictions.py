@@ -29,7 +29,7 @@ ADVISED |= {
     "conformer": "compile-in-loop",
 }
 
-# Of held_out_models.py, likewise. Their fixes were first run after the last change to the simulator.
+# Of held_out_models.py, likewise. Nothing was fitted to the gains of their fixes.
 HELD_OUT = dict.fromkeys(
     ["translation", "waveform", "optical_flow", "mobilenet"], "unfused-kernels"
 )
