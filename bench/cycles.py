@@ -14,7 +14,8 @@ from pathlib import Path
 import programs
 
 JOBS = ["training", "graphs", "second_thread", "data_loader", "compiling"]
-CYCLING = {"capture": "always-on", "window": "6ms", "period": "25ms", "detach_limit": "4G"}
+CYCLING = {"capture": "always-on", "window": "6ms", "period": "25ms"}
+CYCLING |= {"detach": "on", "detach_limit": "4G"}
 
 
 def cycles_in(trace: Path) -> int:

@@ -1,7 +1,7 @@
 """What the cheaper modes cost: paused, always-on and sampled graphs.
 
 Processes take short turns, several in each mode since each has its own luck. Such turns are too
-short to meet always-on's windows. So it also has a long run with its defaults, which gives the time
+short to meet always-on's windows. So it also has a long run with its default windows, which gives the time
 that a window adds, attaching and detaching included.
 """
 
@@ -27,10 +27,10 @@ MODES: dict[str, dict[str, str] | None] = {
     "untraced again": None,
     "paused": {"capture": "paused"},
     "stopped": {"range": "warm-up", "detach": "on"},
-    "between windows": {"capture": "always-on"},
+    "between windows": {"capture": "always-on", "detach": "on"},
 }
 ALONE = {
-    "always-on": {"capture": "always-on"},
+    "always-on": {"capture": "always-on", "detach": "on"},
     "full": {},
     "sampled": {"graphs": "sampled"},
 }

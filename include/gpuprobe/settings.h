@@ -37,8 +37,8 @@
     S(PERIOD, period, duration, "period", "TIME", "10s",                                          \
       "The mean time between always-on windows")                                                  \
     S(DETACH, detach, choice, "detach", "off|on|auto", "auto",                                    \
-      "Attach CUPTI only while capturing. auto does that in paused and always-on modes, except "  \
-      "in a job with several ranks")                                                              \
+      "on attaches CUPTI only while capturing, and can in rare cases crash or hang the program. " \
+      "auto never detaches, but in paused mode attaches only at the first capture")                                                              \
     S(DETACH_LIMIT, detach_limit, size, "detach-limit", "SIZE", "256M",                           \
       "How much GPU memory CUPTI may leak by detaching, at about 0.6 MiB each time")              \
     S(GRAPHS, graphs, choice, "graphs", "nodes|sampled|auto", "auto",                             \

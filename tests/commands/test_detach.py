@@ -20,7 +20,8 @@ def until_detached(seconds=20):
 
 def paused(shell, script, **variables):
     lines = [line.removeprefix(" " * 8) for line in script.splitlines()]
-    return shell.python(HELPERS + "\n".join(lines), **{"GPUPROBE_CAPTURE": "paused"} | variables)
+    settings = {"GPUPROBE_CAPTURE": "paused", "GPUPROBE_DETACH": "on"} | variables
+    return shell.python(HELPERS + "\n".join(lines), **settings)
 
 
 def test_cupti_is_attached_only_while_capturing_and_each_kernel_keeps_its_call(shell):
@@ -45,6 +46,50 @@ def test_cupti_is_attached_only_while_capturing_and_each_kernel_keeps_its_call(s
     assert [region["operations"] for region in report["regions"]] == [4, 4, 4]
     assert len({row["correlation"] for row in shell.records("call")}) == 6
     assert report["devices"][0]["name"] and report["processes"][0]["meta"]["detachments"] == "3"
+
+
+@pytest.mark.parametrize(("capture", "early"), [("paused", 0), ("always-on", 1)])
+def test_cupti_is_not_detached_unless_asked(shell, capture, early):
+    done = paused(
+        shell,
+        """
+        print(gpu.cupti.standin_attached())
+        for _ in range(2):
+            api.gpuprobe_start()
+            gpu.run(b"in")
+            time.sleep(0.001)
+            api.gpuprobe_stop()
+            assert not until_detached(0.1)
+        """,
+        GPUPROBE_CAPTURE=capture,
+        GPUPROBE_DETACH="auto",
+    )
+    assert int(done.out) == early and done.err == "" and counts(shell.report())["in"] == 2
+
+
+def test_a_thread_that_is_slow_to_end_is_waited_out(shell):
+    """A key's destructor holds it where CUPTI would free the thread's state."""
+    paused(
+        shell,
+        """
+        import ctypes
+        libc, key, gate = ctypes.CDLL(None), ctypes.c_uint(), (ctypes.c_long * 4)()
+        libc.sem_init(gate, 0, 0)
+        libc.pthread_key_create(ctypes.byref(key), libc.sem_wait)
+        def work():
+            gpu.run(b"in")
+            libc.pthread_setspecific(key, gate)
+        api.gpuprobe_start()
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+        time.sleep(0.1)
+        api.gpuprobe_stop()
+        assert not until_detached(0.05)
+        libc.sem_post(gate)
+        assert until_detached()
+        """,
+    )
 
 
 def test_a_start_that_comes_before_the_detachment_calls_it_off(shell):
@@ -189,7 +234,7 @@ def test_an_untested_cupti_is_never_detached(shell, detach, early):
 
 def test_ranks_keep_cupti_attached_unless_asked(shell):
     script = "print(gpu.cupti.standin_attached())"
-    assert paused(shell, script, RANK=1, WORLD_SIZE=2).out == "1\n"
+    assert paused(shell, script, RANK=1, WORLD_SIZE=2, GPUPROBE_DETACH="auto").out == "1\n"
     assert paused(shell, script, RANK=1, WORLD_SIZE=2, GPUPROBE_DETACH="on").out == "0\n"
 
 

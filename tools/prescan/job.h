@@ -204,7 +204,7 @@ const char *gp_process_notice(const struct gp_job *job, const struct gp_process 
 /* Whether it comes from another profiler, which does not say what it lost. */
 bool gp_process_is_imported(const struct gp_job *job, const struct gp_process *process);
 
-/* Whether CUPTI was attached only while capturing, and saw nothing of the time before. */
+/* Whether CUPTI was attached only once capture began, and saw nothing of the time before. */
 bool gp_process_attached_late(const struct gp_job *job, const struct gp_process *process);
 
 /* How much of a thread's call was the recorder holding it up. */

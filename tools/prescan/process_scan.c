@@ -275,8 +275,8 @@ bool gp_process_scan(const struct gp_job *job, struct gp_process *process, uint6
     gp_phase_detector_conclude(scan.detector);
     ok = ok && (from >= to || find_all_inspections(job, process));
     /* Where CUPTI leaves at each stop, the GPU has finished all that was traced. */
-    bool drains =
-        gp_process_attached_late(job, process) && !gp_process_notice(job, process, "detach");
+    const char *detach = gp_process_meta(job, process, "detach");
+    bool drains = detach && !strcmp(detach, "on") && !gp_process_notice(job, process, "detach");
     return ok && (!process->pause_times.count || !scan.has_graphs || drains ||
                   gp_cut_replays_find(process, job->catalog, from, to));
 }

@@ -313,12 +313,13 @@ static void choose_modes(void)
      * whose kernels wait for each other's next launch would then wait for good. */
     struct gp_launch_rank rank = gp_launcher_rank();
     bool alone = rank.rank < 0 || rank.world == 1;
-    late = asked || (gp_settings.detach == GP_DETACH_AUTO && gp_cupti_can_detach() && alone &&
-                     gp_settings.graphs != GP_GRAPHS_SAMPLED &&
-                     (windows || gp_settings.capture == GP_CAPTURE_PAUSED));
-    detaches = late;
+    late = asked ||
+           (gp_settings.detach == GP_DETACH_AUTO && gp_cupti_can_detach() && alone &&
+            gp_settings.graphs != GP_GRAPHS_SAMPLED && gp_settings.capture == GP_CAPTURE_PAUSED);
+    /* Detaching has hung programs and corrupted their heaps, so it is never a default. */
+    detaches = asked;
     if (late)
-        gp_post_meta("detach", "on");
+        gp_post_meta("detach", "%s", asked ? "on" : "late");
     if (asked && !gp_cupti_can_detach())
         stay_attached("detaching has not been tested on this version of CUPTI");
 

@@ -8,7 +8,9 @@
 #include "store/clock.h"
 #include "store/writer.h"
 
+#include <errno.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* At the end of a synchronisation the GPU is likely to be idle, so at first we wait for one. */
@@ -24,7 +26,6 @@ enum { PATIENCE_GROWTH = 4, REST = 10 };
 #define GATHERING (5 * GP_MS)
 enum { GATHERINGS = 20 };
 
-#define THREAD_END_TAKES (2 * GP_MS)
 #define UNSEEN_CAPTURE (100 * GP_MS)
 #define TEARDOWN_DEADLINE (2 * GP_SECOND)
 
@@ -48,7 +49,10 @@ static atomic_int captures, held;
  */
 static atomic_int replayers, held_replayers;
 static _Thread_local bool is_replayer, is_known;
-static _Atomic uint64_t thread_ends_until;
+
+/* The ids of threads that have begun to end, and may not be gone yet. */
+enum { MOST_ENDING = 256 };
+static _Atomic pid_t ending[MOST_ENDING];
 
 /* These two belong to the thread that holds the others. */
 static uint64_t patience = FIRST_PATIENCE;
@@ -84,16 +88,46 @@ void gp_detach_note_graph_node(void)
         not_before = gp_now() + UNSEEN_CAPTURE;
 }
 
+/* Frees the slot if its thread is gone. On a busy host, ending can take any time. */
+static bool is_free(_Atomic pid_t *slot)
+{
+    pid_t thread = *slot;
+    int saved_errno = errno;
+    if (thread && syscall(SYS_tgkill, getpid(), thread, 0) && errno == ESRCH)
+        atomic_compare_exchange_strong(slot, &thread, 0);
+    errno = saved_errno;
+    return !*slot;
+}
+
+static bool a_thread_is_ending(void)
+{
+    for (size_t i = 0; i < MOST_ENDING; i++)
+        if (!is_free(&ending[i]))
+            return true;
+    return false;
+}
+
+static _Atomic pid_t *note_ending(void)
+{
+    pid_t thread = (pid_t)syscall(SYS_gettid);
+    for (size_t i = 0; i < MOST_ENDING; i++)
+        if (is_free(&ending[i]) && atomic_compare_exchange_strong(&ending[i], &(pid_t){0}, thread))
+            return &ending[i];
+    obstacle = "too many threads were ending at once";
+    return NULL;
+}
+
 static void on_thread_end(void *pid)
 {
     if ((pid_t)(intptr_t)pid != getpid())
         return;
-    uint64_t now = gp_now();
-    /* The time is set before the phase is read, and whoever detaches does the opposite. */
-    for (uint64_t deadline = now + TEARDOWN_DEADLINE; now < deadline; now = gp_now()) {
-        thread_ends_until = now + THREAD_END_TAKES;
-        if (phase < HOLDING)
-            break;
+    /* The slot is taken before the phase is read, and whoever detaches does the opposite. */
+    for (uint64_t deadline = gp_now() + TEARDOWN_DEADLINE;;) {
+        _Atomic pid_t *slot = note_ending();
+        if (phase < HOLDING || gp_now() >= deadline)
+            return;
+        if (slot)
+            *slot = 0;
         while (phase >= HOLDING && gp_now() < deadline)
             usleep(50);
     }
@@ -155,7 +189,7 @@ static enum outcome await_quiet(uint64_t start)
         if (!wanted || captures)
             return INTERRUPTED;
         if (!in_calls && gathered) {
-            if (has_drained(flushed_after != calls) && entries == calls && now > thread_ends_until)
+            if (has_drained(flushed_after != calls) && entries == calls && !a_thread_is_ending())
                 return QUIET;
             flushed_after = calls;
         }

@@ -1,6 +1,6 @@
 /* Takes CUPTI out of a running program, which is the only way to get its whole cost back.
  *
- * A wrong order kills the program. On an H100, with CUPTI 12.6 to 13.5, this one does not:
+ * A wrong order kills the program. This one seldom does (docs/benchmarks.md has the rate):
  *   - Nothing is disabled first. A graph that is replayed with kernels disabled faults afterwards.
  *   - cuptiFinalize is called from the exit callback of one of the program's calls. Every other
  * thread that is in a call is held at its own exit callback, and then calls cuptiFinalize too. A

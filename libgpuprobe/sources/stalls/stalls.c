@@ -37,8 +37,8 @@ static const char *obstacle(void)
            : !gp_settings.counters ? "they take turns with the counters, which are off"
            : !gp_cupti.has_counters || !gp_cupti.has_pc_sampling
                ? "this CUPTI cannot sample them; CUDA 12.6 and later can"
-           : gp_attachment_is_late() ? "they are not sampled where CUPTI is detached between "
-                                       "captures. Set GPUPROBE_DETACH=off"
+           : gp_attachment_is_late() ? "they are not sampled where CUPTI is attached only "
+                                       "when capture begins. Set GPUPROBE_DETACH=off"
                                      : NULL;
 }
 

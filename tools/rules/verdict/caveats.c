@@ -153,8 +153,9 @@ static void add_methods(texts *caveats, const struct gp_analysis *analysis)
     GP_EACH (process, analysis->job->processes)
         if (gp_process_attached_late(analysis->job, *process))
             add(caveats,
-                gp_format("CUPTI was attached only while capturing. Allocations, faults and hangs "
-                          "at other times were not seen, and memory use comes from NVML."));
+                gp_format(
+                    "CUPTI was attached for only part of the run. Allocations, faults and hangs "
+                    "at other times were not seen, and memory use comes from NVML."));
 }
 
 static void add_counters(texts *caveats, const struct gp_analysis *analysis,
