@@ -1,8 +1,8 @@
 """What the cheaper modes cost: paused, always-on and sampled graphs.
 
 Processes take short turns, several in each mode since each has its own luck. Such turns are too
-short to meet always-on's windows. So it also has a long run with its default windows, which gives the time
-that a window adds, attaching and detaching included.
+short to meet always-on's windows. So it also has a long run with the default windows, which
+gives the time that a window adds, attaching and detaching included.
 """
 
 import argparse
