@@ -237,9 +237,10 @@ static void advise(const struct gp_analysis *analysis, struct gp_finding *findin
         offer_tf32(analysis, finding);
 }
 
-/* The products, and for a job that is all in FP32 the bytes of its other kernels too. */
+/* The products, and for a job that is all in FP32 the bytes of its other kernels too.
+ * `halved` becomes the share of kernel time in those. */
 static struct gp_kernel_set products_of(const struct gp_analysis *analysis,
-                                        const struct types *types, bool *halves_the_rest)
+                                        const struct types *types, double *halved)
 {
     uint64_t all = analysis->steady->kernel_ns;
     struct gp_kernel_set set = types->fp32.ns >= types->tf32.ns ? types->fp32 : types->tf32;
@@ -248,7 +249,7 @@ static struct gp_kernel_set products_of(const struct gp_analysis *analysis,
     if (gp_ratio(set.ns, all) < (all_wide && gp_rule_is_python(analysis) ? SOME : MUCH))
         return types->fp32;
     uint64_t rest = types->other_ns - (gp_rule_is_python(analysis) ? 0 : types->unnamed_ns);
-    *halves_the_rest = all_wide && rest;
+    *halved = all_wide ? gp_ratio(rest, all) : 0;
     set.saved_ns = types->fp32.saved_ns + types->tf32.saved_ns + (all_wide ? (double)rest / 2 : 0);
     return set;
 }
@@ -292,8 +293,8 @@ static bool chose_tf32(const struct gp_analysis *analysis, const struct types *t
 void gp_rule_slow_precision(const struct gp_analysis *analysis, gp_finding_list *findings)
 {
     struct types types = types_of(analysis);
-    bool halves_the_rest = false;
-    struct gp_kernel_set products = products_of(analysis, &types, &halves_the_rest);
+    double halved = 0;
+    struct gp_kernel_set products = products_of(analysis, &types, &halved);
     if (types.fp64.largest && types.fp64.saved_ns > products.saved_ns) {
         propose_for_fp64(analysis, findings, &types.fp64);
         return;
@@ -308,9 +309,9 @@ void gp_rule_slow_precision(const struct gp_analysis *analysis, gp_finding_list 
         &products);
     if (!finding)
         return;
-    expect_of_products(analysis, finding, &types, halves_the_rest);
+    expect_of_products(analysis, finding, &types, halved > 0);
     describe_products(analysis, finding, &types);
-    if (halves_the_rest && gp_ratio(types.other_ns, analysis->steady->kernel_ns) >= GP_WORTHWHILE)
+    if (halved >= GP_WORTHWHILE)
         gp_append(&finding->evidence,
                   " A 16-bit type also halves the bytes that other kernels move.");
     gp_finding_name_operator(analysis, finding, products.largest, "The largest kernel");
