@@ -92,7 +92,12 @@ def test_a_cupti_that_cannot_sample_gets_nodes_and_a_message(shell):
 
 @pytest.mark.parametrize(
     ("capture", "detach", "sampled"),
-    [("all", "auto", False), ("always-on", "on", False), ("always-on", "auto", True)],
+    [
+        ("all", "auto", False),
+        ("always-on", "on", False),
+        ("always-on", "auto", True),
+        ("always-on", "off", True),
+    ],
 )
 def test_sampling_is_the_default_only_for_always_on_with_cupti_attached(
     shell, capture, detach, sampled

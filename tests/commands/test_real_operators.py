@@ -1,7 +1,6 @@
 """Operators, lines and shapes, on recordings from an H100."""
 
 import json
-import re
 
 import predictions
 import pytest
@@ -64,4 +63,4 @@ def test_fixed_shapes_are_not_said_to_vary(shell):
 def test_a_rate_over_the_peak_is_explained(shell):
     """The sample passes one tensor as both keys and values."""
     text = " ".join(shell.dump(FOLDER / "recompiles.py.zst", "--view", "operators").out.split())
-    assert re.search(r"\(1\d\d% of peak, so some inputs are cached or shared\)", text)
+    assert "(139% of peak, so some inputs are cached or shared)" in text
