@@ -46,10 +46,11 @@ def test_only_what_needs_pyarrow_asks_for_it(shell, bare):
 
 def test_the_tables_equal_the_json_on_every_recording(shell, installed):
     traces = sorted(RECORDINGS.rglob("*.zst"))
-    done = shell.run(installed / "python", Path(__file__).with_name("same_as_json.py"), *traces)
-    assert len(traces) > 50 and done.out.startswith(
-        f"{len(traces)} traces, with {installed.parent}/"
-    )
+    assert len(traces) > 50
+    for at in range(0, len(traces), 20):  # together they take about as long as one command may
+        batch = traces[at : at + 20]
+        done = shell.run(installed / "python", Path(__file__).with_name("same_as_json.py"), *batch)
+        assert done.out.startswith(f"{len(batch)} traces, with {installed.parent}/")
     assert next(installed.parent.glob("lib/*/site-packages/gpuprobe/py.typed"))
 
 

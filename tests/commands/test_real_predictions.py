@@ -24,6 +24,14 @@ def test_the_fix_comes_first_and_its_step_is_predicted(case):
         assert compared["untraced"].is_within(0.05)
 
 
+def test_the_fit_also_holds_on_a_second_host():
+    folder = RECORDINGS / "predictions_second_host"
+    cases = [case for case in CASES if (folder / f"{case.name}.zst").exists()]
+    results = [predictions.compare(case, folder)[0] for case in cases]
+    assert len(results) == 31 and all(each["simulated"].is_within(0.02) for each in results)
+    assert sum(each["fixed"].is_within(0.15) for each in results if "fixed" in each) >= 26
+
+
 @pytest.mark.parametrize("sample", [pair.sample for pair in PAIRS if not pair.recorded])
 def test_a_finding_for_a_busy_gpu_is_at_the_marked_line(shell, sample):
     assert is_at_the_fault(sample, shell.report(FOLDER / f"{sample}.zst")["findings"][0])
