@@ -22,18 +22,18 @@ import programs
 from overhead import Times, Worker
 
 WORKLOADS = {"eager": "1,500 tiny eager ops", "decode": "a decode step as a graph"}
+ALWAYS_ON = {
+    "always-on": {"capture": "always-on"},
+    "always-on-detached": {"capture": "always-on", "detach": "on"},
+}
 MODES: dict[str, dict[str, str] | None] = {
     "untraced": None,
     "untraced again": None,
     "paused": {"capture": "paused"},
     "stopped": {"range": "warm-up", "detach": "on"},
-    "between windows": {"capture": "always-on", "detach": "on"},
+    **{f"{mode}, between windows": settings for mode, settings in ALWAYS_ON.items()},
 }
-ALONE = {
-    "always-on": {"capture": "always-on", "detach": "on"},
-    "full": {},
-    "sampled": {"graphs": "sampled"},
-}
+ALONE = {**ALWAYS_ON, "full": {}, "sampled": {"graphs": "sampled"}}
 PERIOD_NS, MARGIN_NS = 10e9, 0.15e9
 
 
@@ -94,7 +94,7 @@ def run_alone(folder: Path, seconds: float, times: Times) -> None:
     workers = [start(ALONE[mode], folder / f"{name}-{mode}.zst", name) for name, mode in runs]
     with running(workers):
         for (name, mode), worker in zip(runs, workers, strict=True):
-            length = seconds if mode == "always-on" else 2
+            length = seconds if mode in ALWAYS_ON else 2
             times[name, mode].append(worker.ask(f"{name} {length} {folder}/{name}-{mode}.json"))
             worker.release()
             worker.process.wait()
@@ -104,12 +104,12 @@ def steps_of(folder: Path, run: str) -> list[tuple[int, int]]:
     return list(itertools.pairwise(json.loads((folder / f"{run}.json").read_text())))
 
 
-def window_cost_ns(folder: Path, name: str) -> float:
+def window_cost_ns(folder: Path, run: str) -> float:
     """How much longer the steps in and next to a window take than as many of the others."""
-    steps = steps_of(folder, f"{name}-always-on")
+    steps = steps_of(folder, run)
     pauses = sorted(
         (row["start"], row["end"])
-        for row in programs.records_of(folder / f"{name}-always-on.zst", "pause")
+        for row in programs.records_of(folder / f"{run}.zst", "pause")
     )
     windows = [
         (before[1] - MARGIN_NS, after[0] + MARGIN_NS)
@@ -121,19 +121,23 @@ def window_cost_ns(folder: Path, name: str) -> float:
     return sum(end - start - usual for start, end in near) / len(windows)
 
 
+def column_of(folder: Path, name: str, times: Times) -> dict[str, str]:
+    steps = {mode: statistics.median(times[name, mode]) * 1e3 for mode in MODES}
+    windows = {mode: window_cost_ns(folder, f"{name}-{mode}") for mode in ALWAYS_ON}
+    for mode, window in windows.items():
+        steps[mode] = steps[f"{mode}, between windows"] * (1 + window / PERIOD_NS)
+    for mode in ("full", "sampled"):
+        if times[name, mode]:
+            each = steps_of(folder, f"{name}-{mode}")
+            steps[mode] = statistics.mean(end - start for start, end in each) / 1e6
+    cells = {mode: f"{ms:.3f} ({ms / steps['untraced'] - 1:+.1%})" for mode, ms in steps.items()}
+    return cells | {f"{mode}: a window adds": f"{ns / 1e6:.0f}" for mode, ns in windows.items()}
+
+
 def summarise(folder: Path, times: Times) -> None:
-    rows = [["Step, ms", *MODES, "a window adds, ms", *ALONE]]
-    for name, title in WORKLOADS.items():
-        steps = {mode: statistics.median(times[name, mode]) * 1e3 for mode in MODES}
-        window = window_cost_ns(folder, name)
-        steps["always-on"] = steps["between windows"] * (1 + window / PERIOD_NS)
-        for mode in ("full", "sampled"):
-            if times[name, mode]:
-                each = steps_of(folder, f"{name}-{mode}")
-                steps[mode] = statistics.mean(end - start for start, end in each) / 1e6
-        cells = [f"{ms:.3f} ({ms / steps['untraced'] - 1:+.1%})" for ms in steps.values()]
-        rows.append([title, *cells[: len(MODES)], f"{window / 1e6:.0f}", *cells[len(MODES) :]])
-    programs.print_table(rows)
+    columns = [column_of(folder, name, times) for name in WORKLOADS]
+    rows = [[row, *(column.get(row, "") for column in columns)] for row in columns[-1]]
+    programs.print_table([["Step, ms", *WORKLOADS.values()], *rows])
     print(f"With sampled graphs, the median step is {times['decode', 'sampled'][0] * 1e3:.3f} ms.")
 
 
