@@ -5,7 +5,7 @@
 	check-predictions judge-predictions check-operators bench-attribution record-models
 JOBS := $(patsubst %.cu,$(BUILD)/%,$(wildcard samples/jobs/*.cu))
 GPU_PROGRAMS := $(SAMPLES) $(JOBS) $(addprefix $(BUILD)/,bench/launches bench/soak bench/streams bench/faults bench/libbare_cupti.so \
-	tests/features tests/mishaps tests/busy_threads)
+	tests/features tests/mishaps tests/busy_threads tests/preempted)
 GPU_NEEDS := $(if $(BUNDLE),,all gpu-programs)
 GPU_ENV := GPUPROBE_PREFIX=$(abspath $(or $(BUNDLE),$(BUILD))) GPUPROBE_BUILD=$(abspath $(BUILD))
 

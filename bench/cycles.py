@@ -14,6 +14,7 @@ from pathlib import Path
 import programs
 
 JOBS = ["training", "graphs", "second_thread", "data_loader", "compiling"]
+PREEMPTED = ["one_thread", "new_threads"]
 CYCLING = {"capture": "always-on", "window": "6ms", "period": "25ms"}
 CYCLING |= {"detach": "on", "detach_limit": "4G"}
 
@@ -23,9 +24,15 @@ def cycles_in(trace: Path) -> int:
     return max((int(row["value"]) for row in rows if row["key"] == "detachments"), default=0)
 
 
+def command_of(job: str, seconds: float) -> list[str]:
+    if job in PREEMPTED:
+        return [str(programs.BUILD / "tests/preempted"), job, str(seconds)]
+    return [sys.executable, str(programs.ROOT / "tests/gpu/repeated_jobs.py"), job, str(seconds)]
+
+
 def run(job: str, seconds: float, trace: Path | None) -> str:
     """The job's results, or what went wrong."""
-    command = [sys.executable, str(programs.ROOT / "tests/gpu/repeated_jobs.py"), job, str(seconds)]
+    command = command_of(job, seconds)
     environment = programs.recording_to(trace, **CYCLING) if trace else None
     try:
         done = subprocess.run(
@@ -43,17 +50,21 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--copies", type=int, default=2, help="of each job, side by side")
     parser.add_argument("--least", type=int, default=2000, help="cycles in all")
+    parser.add_argument(
+        "--preempted", action="store_true", help="run jobs whose calls are preempted on purpose"
+    )
     options = parser.parse_args()
+    jobs = PREEMPTED if options.preempted else JOBS
     rows, total, sound = [["Job", "Cycles", "Results"]], 0, True
     with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(64) as pool:
         traces = {
-            job: [Path(folder, f"{job}{n}.zst") for n in range(options.copies)] for job in JOBS
+            job: [Path(folder, f"{job}{n}.zst") for n in range(options.copies)] for job in jobs
         }
-        untraced = {job: pool.submit(run, job, 0, None) for job in JOBS}
+        untraced = {job: pool.submit(run, job, 0, None) for job in jobs}
         traced = {
-            job: [pool.submit(run, job, options.seconds, t) for t in traces[job]] for job in JOBS
+            job: [pool.submit(run, job, options.seconds, t) for t in traces[job]] for job in jobs
         }
-        for job in JOBS:
+        for job in jobs:
             expected = untraced[job].result()
             wrong = {result.result() for result in traced[job]} - {expected}
             cycles = sum(pool.map(cycles_in, traces[job]))

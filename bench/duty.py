@@ -108,8 +108,7 @@ def window_cost_ns(folder: Path, run: str) -> float:
     """How much longer the steps in and next to a window take than as many of the others."""
     steps = steps_of(folder, run)
     pauses = sorted(
-        (row["start"], row["end"])
-        for row in programs.records_of(folder / f"{run}.zst", "pause")
+        (row["start"], row["end"]) for row in programs.records_of(folder / f"{run}.zst", "pause")
     )
     windows = [
         (before[1] - MARGIN_NS, after[0] + MARGIN_NS)

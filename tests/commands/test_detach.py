@@ -92,6 +92,51 @@ def test_a_thread_that_is_slow_to_end_is_waited_out(shell):
     )
 
 
+SPINNERS = """
+        import ctypes
+        libc, lock = ctypes.CDLL(None), ctypes.byref(ctypes.c_int())
+        libc.pthread_spin_init(lock, 0)
+        libc.pthread_spin_lock(lock)
+        def spin():
+            libc.pthread_spin_lock(lock)
+            libc.pthread_spin_unlock(lock)
+        def spin_on_one_core(count):
+            for _ in range(count):
+                thread = threading.Thread(target=spin, daemon=True)
+                thread.start()
+                os.sched_setaffinity(thread.native_id, {max(os.sched_getaffinity(0))})
+            time.sleep(0.1)
+"""
+
+
+def test_threads_that_wait_for_a_cpu_are_waited_out_and_one_that_runs_is_not(shell):
+    script = """
+        spin_on_one_core(1)
+        api.gpuprobe_start()
+        api.gpuprobe_stop()
+        assert until_detached()
+        spin_on_one_core(2)
+        api.gpuprobe_start()
+        api.gpuprobe_stop()
+        assert not until_detached(0.1)
+        libc.pthread_spin_unlock(lock)
+        assert until_detached()
+    """
+    assert paused(shell, SPINNERS + script.rstrip()).err == ""
+
+
+def test_cupti_stays_if_threads_always_wait_for_a_cpu(shell):
+    script = """
+        spin_on_one_core(3)
+        api.gpuprobe_start()
+        api.gpuprobe_stop()
+        while gpu.cupti.standin_tracing():
+            assert not until_detached(0.05)
+    """
+    (warning,) = paused(shell, SPINNERS + script.rstrip()).err.splitlines()
+    assert "stays attached" in warning and "waiting for a CPU" in warning
+
+
 def test_a_start_that_comes_before_the_detachment_calls_it_off(shell):
     paused(
         shell,

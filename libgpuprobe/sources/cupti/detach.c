@@ -5,6 +5,7 @@
 #include "sources/cupti/buffers.h"
 #include "sources/cupti/correlations.h"
 #include "sources/cupti/watchdog.h"
+#include "sources/host/threads.h"
 #include "store/clock.h"
 #include "store/writer.h"
 
@@ -24,7 +25,9 @@ enum { PATIENCE_GROWTH = 4, REST = 10 };
 
 /* The same for threads that replay graphs to reach the end of a call. */
 #define GATHERING (5 * GP_MS)
-enum { GATHERINGS = 20 };
+
+/* After so many tries in a row that the program's threads have spoilt, CUPTI stays attached. */
+enum { TRIES = 20 };
 
 #define UNSEEN_CAPTURE (100 * GP_MS)
 #define TEARDOWN_DEADLINE (2 * GP_SECOND)
@@ -33,7 +36,7 @@ enum { GATHERINGS = 20 };
 enum { MOST_CALLS_WAITING = 1000000 };
 
 enum phase { UNWANTED, WANTED, HOLDING, FINALIZING };
-enum outcome { QUIET, INTERRUPTED, GPU_BUSY, REPLAYER_AWAY };
+enum outcome { QUIET, INTERRUPTED, GPU_BUSY, REPLAYER_AWAY, PREEMPTED };
 
 pthread_mutex_t gp_detach_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -56,7 +59,7 @@ static _Atomic pid_t ending[MOST_ENDING];
 
 /* These two belong to the thread that holds the others. */
 static uint64_t patience = FIRST_PATIENCE;
-static unsigned failed_gatherings;
+static unsigned failed_tries;
 
 void gp_detach_prepare(void (*detached)(void))
 {
@@ -188,8 +191,12 @@ static enum outcome await_quiet(uint64_t start)
         bool in_calls = calls != exits, gathered = held_replayers == replayers;
         if (!wanted || captures)
             return INTERRUPTED;
+        bool preempted = false;
         if (!in_calls && gathered) {
-            if (has_drained(flushed_after != calls) && entries == calls && !a_thread_is_ending())
+            bool drained = has_drained(flushed_after != calls) && !a_thread_is_ending();
+            /* The counts miss a thread that is in CUPTI's own code, round our callbacks. */
+            preempted = drained && gp_threads_any_preempted();
+            if (drained && !preempted && entries == calls)
                 return QUIET;
             flushed_after = calls;
         }
@@ -198,7 +205,7 @@ static enum outcome await_quiet(uint64_t start)
         if (now - outside_since > GATHERING)
             return REPLAYER_AWAY;
         if (now - start > patience)
-            return GPU_BUSY;
+            return preempted ? PREEMPTED : GPU_BUSY;
     }
 }
 
@@ -206,8 +213,10 @@ static void back_off(enum outcome outcome, uint64_t start)
 {
     uint64_t now = gp_now();
     not_before = now + (now - start) * REST;
-    if (outcome == REPLAYER_AWAY && ++failed_gatherings == GATHERINGS)
+    if (outcome == REPLAYER_AWAY && ++failed_tries == TRIES)
         obstacle = "several threads replay graphs, and they could not all be paused at once";
+    else if (outcome == PREEMPTED && ++failed_tries == TRIES)
+        obstacle = "some of the program's threads were always waiting for a CPU or a disk";
     else if (outcome == GPU_BUSY && patience == LAST_PATIENCE)
         obstacle = "the GPU's work did not finish within a second";
     else if (outcome == GPU_BUSY)
@@ -221,7 +230,7 @@ static void finalize(uint32_t correlation)
     gp_cupti.cuptiFinalize();
     for (uint64_t deadline = gp_now() + TEARDOWN_DEADLINE; held && gp_now() < deadline;)
         usleep(50);
-    failed_gatherings = 0;
+    failed_tries = 0;
     wanted = false;
     gp_correlations_restart(correlation);
     announce();
