@@ -1,7 +1,7 @@
 """Attaches and detaches CUPTI thousands of times, under jobs that check their own results.
 
-It fails if a job faults, hangs, prints other results than it does untraced or keeps CUPTI attached,
-or if there were too few cycles in all.
+It fails if a job faults, hangs, prints other results than it does untraced or keeps CUPTI attached
+without need, or if there were too few cycles in all.
 """
 
 import argparse
@@ -13,8 +13,15 @@ from pathlib import Path
 
 import programs
 
-JOBS = ["training", "graphs", "second_thread", "data_loader", "compiling"]
+PYTORCH = ["training", "graphs", "lasting_thread", "data_loader", "compiling"]
+PYTORCH += ["brief_thread", "pinning_loader"]
 PREEMPTED = ["one_thread", "new_threads"]
+GROUPS = {"pytorch": PYTORCH, "preempted": PREEMPTED}
+
+# These keep starting threads that call CUDA, so CUPTI is to stay attached.
+STARTING_THREADS = {"brief_thread", "pinning_loader", "new_threads"}
+STAYS = "gpuprobe: CUPTI stays attached from now on: several threads call CUDA"
+
 CYCLING = {"capture": "always-on", "window": "6ms", "period": "25ms"}
 CYCLING |= {"detach": "on", "detach_limit": "4G"}
 
@@ -40,9 +47,26 @@ def run(job: str, seconds: float, trace: Path | None) -> str:
         )
     except subprocess.TimeoutExpired:
         return "hung"
-    if done.returncode or "gpuprobe:" in done.stderr:
+    said = done.stderr.replace(STAYS, "") if job in STARTING_THREADS else done.stderr
+    if done.returncode or "gpuprobe:" in said:
         return f"status {done.returncode}: {done.stderr[-400:]}"
     return done.stdout
+
+
+def soak(jobs: list[str], seconds: float, copies: int) -> list[tuple[str, int, str]]:
+    """Each job, its cycles, and what went wrong. The jobs run side by side."""
+    outcomes = []
+    with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(64) as pool:
+        traces = {job: [Path(folder, f"{job}{n}.zst") for n in range(copies)] for job in jobs}
+        untraced = {job: pool.submit(run, job, 0, None) for job in jobs}
+        traced = {job: [pool.submit(run, job, seconds, t) for t in traces[job]] for job in jobs}
+        for job in jobs:
+            expected = untraced[job].result()
+            wrong = [r.result() for r in traced[job] if r.result() != expected]
+            failed = wrong or expected.startswith(("hung", "status"))
+            cycles = sum(pool.map(cycles_in, traces[job]))
+            outcomes.append((job, cycles, f"{expected!r} became {wrong}" if failed else ""))
+    return outcomes
 
 
 def main() -> None:
@@ -50,31 +74,14 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--copies", type=int, default=2, help="of each job, side by side")
     parser.add_argument("--least", type=int, default=2000, help="cycles in all")
-    parser.add_argument(
-        "--preempted", action="store_true", help="run jobs whose calls are preempted on purpose"
-    )
+    parser.add_argument("--only", choices=GROUPS, help="one group of jobs")
     options = parser.parse_args()
-    jobs = PREEMPTED if options.preempted else JOBS
-    rows, total, sound = [["Job", "Cycles", "Results"]], 0, True
-    with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(64) as pool:
-        traces = {
-            job: [Path(folder, f"{job}{n}.zst") for n in range(options.copies)] for job in jobs
-        }
-        untraced = {job: pool.submit(run, job, 0, None) for job in jobs}
-        traced = {
-            job: [pool.submit(run, job, options.seconds, t) for t in traces[job]] for job in jobs
-        }
-        for job in jobs:
-            expected = untraced[job].result()
-            wrong = {result.result() for result in traced[job]} - {expected}
-            cycles = sum(pool.map(cycles_in, traces[job]))
-            failed = wrong or expected.startswith(("hung", "status"))
-            rows.append(
-                [job, str(cycles), f"{expected!r} became {wrong}" if failed else "as untraced"]
-            )
-            total, sound = total + cycles, sound and not failed
-    programs.print_table([*rows, ["all", str(total), ""]])
-    sys.exit(not sound or total < options.least)
+    groups = [GROUPS[options.only]] if options.only else GROUPS.values()
+    outcomes = [each for jobs in groups for each in soak(jobs, options.seconds, options.copies)]
+    total = sum(cycles for _, cycles, _ in outcomes)
+    rows = [[job, str(cycles), fault or "as untraced"] for job, cycles, fault in outcomes]
+    programs.print_table([["Job", "Cycles", "Results"], *rows, ["all", str(total), ""]])
+    sys.exit(any(fault for *_, fault in outcomes) or total < options.least)
 
 
 if __name__ == "__main__":

@@ -67,74 +67,72 @@ def test_cupti_is_not_detached_unless_asked(shell, capture, early):
     assert int(done.out) == early and done.err == "" and counts(shell.report())["in"] == 2
 
 
-def test_a_thread_that_is_slow_to_end_is_waited_out(shell):
-    """A key's destructor holds it where CUPTI would free the thread's state."""
-    paused(
-        shell,
-        """
-        import ctypes
-        libc, key, gate = ctypes.CDLL(None), ctypes.c_uint(), (ctypes.c_long * 4)()
-        libc.sem_init(gate, 0, 0)
-        libc.pthread_key_create(ctypes.byref(key), libc.sem_wait)
-        def work():
-            gpu.run(b"in")
-            libc.pthread_setspecific(key, gate)
-        api.gpuprobe_start()
-        thread = threading.Thread(target=work)
-        thread.start()
-        thread.join()
-        time.sleep(0.1)
-        api.gpuprobe_stop()
-        assert not until_detached(0.05)
-        libc.sem_post(gate)
-        assert until_detached()
-        """,
-    )
-
-
-SPINNERS = """
-        import ctypes
-        libc, lock = ctypes.CDLL(None), ctypes.byref(ctypes.c_int())
-        libc.pthread_spin_init(lock, 0)
-        libc.pthread_spin_lock(lock)
-        def spin():
-            libc.pthread_spin_lock(lock)
-            libc.pthread_spin_unlock(lock)
-        def spin_on_one_core(count):
-            for _ in range(count):
-                thread = threading.Thread(target=spin, daemon=True)
-                thread.start()
-                os.sched_setaffinity(thread.native_id, {max(os.sched_getaffinity(0))})
-            time.sleep(0.1)
+IN_A_THREAD = """
+        def in_a_thread(work):
+            thread = threading.Thread(target=work)
+            thread.start()
+            thread.join()
 """
 
 
-def test_threads_that_wait_for_a_cpu_are_waited_out_and_one_that_runs_is_not(shell):
+def test_a_thread_that_has_called_cuda_is_waited_out_and_time_detached_does_not_count(shell):
     script = """
-        spin_on_one_core(1)
+        def launch_when_told():
+            while told.acquire():
+                gpu.run(b"in")
+                done.release()
+        told, done = threading.Semaphore(0), threading.Semaphore(0)
+        threading.Thread(target=launch_when_told, daemon=True).start()
         api.gpuprobe_start()
+        start = time.monotonic()
+        told.release()
+        done.acquire()
+        api.gpuprobe_stop()
+        assert until_detached() and time.monotonic() - start > 1
+
+        api.gpuprobe_start()
+        told.release(10**5)
+        done.acquire()
         api.gpuprobe_stop()
         assert until_detached()
-        spin_on_one_core(2)
+        while told.acquire(blocking=False):
+            pass
+        time.sleep(1.1)
         api.gpuprobe_start()
         api.gpuprobe_stop()
-        assert not until_detached(0.1)
-        libc.pthread_spin_unlock(lock)
-        assert until_detached()
-    """
-    assert paused(shell, SPINNERS + script.rstrip()).err == ""
+        assert not until_detached(0.1) and until_detached()
+        """
+    assert paused(shell, script).err == ""
 
 
-def test_cupti_stays_if_threads_always_wait_for_a_cpu(shell):
-    script = """
-        spin_on_one_core(3)
+@pytest.mark.parametrize("threads", [1, 300])
+def test_cupti_stays_if_new_threads_keep_calling_cuda(shell, threads):
+    script = f"""
         api.gpuprobe_start()
         api.gpuprobe_stop()
         while gpu.cupti.standin_tracing():
+            for _ in range({threads}):
+                in_a_thread(lambda: call("cudaEventRecord"))
             assert not until_detached(0.05)
-    """
-    (warning,) = paused(shell, SPINNERS + script.rstrip()).err.splitlines()
-    assert "stays attached" in warning and "waiting for a CPU" in warning
+        """
+    (warning,) = paused(shell, IN_A_THREAD + script).err.splitlines()
+    assert "stays attached" in warning and "several threads call CUDA" in warning
+
+
+def test_a_thread_of_autograd_need_not_be_held(shell):
+    script = """
+        import ctypes
+        def backward():
+            ctypes.CDLL(None).prctl(15, b"pt_autograd_0")
+            gpu.run(b"in")
+        api.gpuprobe_start()
+        api.gpuprobe_stop()
+        while gpu.cupti.standin_tracing():
+            in_a_thread(backward)
+            until_detached(0.05)
+        assert not gpu.cupti.standin_attached()
+        """
+    assert paused(shell, IN_A_THREAD + script).err == ""
 
 
 def test_a_start_that_comes_before_the_detachment_calls_it_off(shell):
@@ -221,7 +219,7 @@ def test_cupti_stays_if_a_thread_that_replays_graphs_cannot_be_held(shell):
         """,
     )
     (warning,) = done.err.splitlines()
-    assert "stays attached" in warning and "several threads replay graphs" in warning
+    assert "stays attached" in warning and "several threads call CUDA" in warning
     assert counts(shell.report()) == {"in": 1, "node0": 2, "node1": 2, "node2": 2}
 
 

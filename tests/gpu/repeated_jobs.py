@@ -44,7 +44,7 @@ def graphs():
     return total
 
 
-def second_thread():
+def brief_thread():
     results = []
 
     def launch_at_odd_times():
@@ -62,9 +62,31 @@ def second_thread():
     return loss, results
 
 
-def data_loader():
+def launch_until_exit():
+    with torch.cuda.stream(STREAM):
+        x, launches = torch.zeros(1024, device="cuda"), 0
+        while threading.main_thread().is_alive():
+            x, launches = (x + 1).clone(), launches + 1
+            time.sleep(0.0002 * (launches % 7))
+        if x[0].item() != launches:
+            print("the second thread counted wrong")
+
+
+def lasting_thread():
+    loss = training()
+    if not LAUNCHER.ident:
+        LAUNCHER.start()
+    return loss
+
+
+def data_loader(pinned=False):
     rows = torch.arange(640 * 256.0).view(640, 256).sin()
-    return training(torch.utils.data.DataLoader(rows, 16, num_workers=2, pin_memory=True))
+    return training(torch.utils.data.DataLoader(rows, 16, num_workers=2, pin_memory=pinned))
+
+
+def pinning_loader():
+    """Each epoch has a new thread, which pins its batches."""
+    return data_loader(pinned=True)
 
 
 @torch.compile(mode="reduce-overhead", dynamic=True)
@@ -87,6 +109,7 @@ def compiling():
 
 
 STREAM = torch.cuda.Stream()
+LAUNCHER = threading.Thread(target=launch_until_exit)
 job = globals()[sys.argv[1]]
 results = {repr(job())}
 end = time.monotonic() + float(sys.argv[2])

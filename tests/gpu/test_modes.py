@@ -10,6 +10,7 @@ from cycles import CYCLING, cycles_in
 from programs import recording_to, records_of, report_of
 
 TESTS = programs.BUILD / "tests"
+STAYS = "several threads call CUDA"
 
 
 def record(trace, *command, **settings):
@@ -28,13 +29,16 @@ def record(trace, *command, **settings):
 @pytest.mark.parametrize("threads", ["c", "G", "lLL", "gLqM", "gcL", "ltH"])
 def test_cupti_comes_and_goes_under_busy_threads(tmp_path, threads):
     trace = tmp_path / "trace.zst"
-    said = record(trace, "busy_threads", threads, "6", **CYCLING | {"period": "50ms"})
+    said = record(trace, "busy_threads", threads, "8", **CYCLING | {"period": "50ms"})
     rows = records_of(trace, "call", "kernel", "untimed", "loss")
     calls = {row["correlation"] for row in rows if row["kind"] == "call"}
     kernels = [row for row in rows if row["kind"] == "kernel"]
     tied = sum(row["correlation"] in calls for row in kernels)
     print(cycles_in(trace), "cycles;", tied, "of", len(kernels), "kernels have their call;", said)
-    assert cycles_in(trace) > 10 or "several threads replay graphs" in said
+    if "t" in threads:  # it keeps starting new ones
+        assert STAYS in said
+    else:
+        assert cycles_in(trace) > 10 or ("g" in threads and STAYS in said)
     assert tied > 0.8 * len(kernels) > 0
     assert not any(row["kind"] in ("untimed", "loss") for row in rows)
 

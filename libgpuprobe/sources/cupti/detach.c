@@ -3,15 +3,13 @@
 #include "sources/cost.h"
 #include "sources/counters/bursts.h"
 #include "sources/cupti/buffers.h"
+#include "sources/cupti/callers.h"
 #include "sources/cupti/correlations.h"
 #include "sources/cupti/watchdog.h"
-#include "sources/host/threads.h"
 #include "store/clock.h"
 #include "store/writer.h"
 
-#include <errno.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* At the end of a synchronisation the GPU is likely to be idle, so at first we wait for one. */
@@ -23,11 +21,11 @@
 #define LAST_PATIENCE (1280 * GP_MS)
 enum { PATIENCE_GROWTH = 4, REST = 10 };
 
-/* The same for threads that replay graphs to reach the end of a call. */
+/* The same for the other threads to reach the end of a call. We give up after so many failures in a
+ * row, but not before threads that were only used at the start have ceased to count. */
 #define GATHERING (5 * GP_MS)
-
-/* After so many tries in a row that the program's threads have spoilt, CUPTI stays attached. */
-enum { TRIES = 20 };
+#define GATHERING_DEADLINE (3 * GP_SECOND)
+enum { GATHERINGS = 20 };
 
 #define UNSEEN_CAPTURE (100 * GP_MS)
 #define TEARDOWN_DEADLINE (2 * GP_SECOND)
@@ -36,7 +34,7 @@ enum { TRIES = 20 };
 enum { MOST_CALLS_WAITING = 1000000 };
 
 enum phase { UNWANTED, WANTED, HOLDING, FINALIZING };
-enum outcome { QUIET, INTERRUPTED, GPU_BUSY, REPLAYER_AWAY, PREEMPTED };
+enum outcome { QUIET, INTERRUPTED, GPU_BUSY, CALLER_AWAY };
 
 pthread_mutex_t gp_detach_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -48,22 +46,14 @@ static const char *_Atomic obstacle;
 static _Atomic uint64_t entries, exits;
 static atomic_int captures, held;
 
-/* Threads that have ever replayed a graph, ended ones too, since others may be taking their place.
- */
-static atomic_int replayers, held_replayers;
-static _Thread_local bool is_replayer, is_known;
-
-/* The ids of threads that have begun to end, and may not be gone yet. */
-enum { MOST_ENDING = 256 };
-static _Atomic pid_t ending[MOST_ENDING];
-
-/* These two belong to the thread that holds the others. */
-static uint64_t patience = FIRST_PATIENCE;
-static unsigned failed_tries;
+/* These belong to the thread that holds the others. */
+static uint64_t patience = FIRST_PATIENCE, failing_since;
+static unsigned failed_gatherings;
 
 void gp_detach_prepare(void (*detached)(void))
 {
     announce = detached;
+    gp_callers_watch(true);
     entries = exits = 0;
     captures = 0;
     saw_capture_call = false;
@@ -91,68 +81,9 @@ void gp_detach_note_graph_node(void)
         not_before = gp_now() + UNSEEN_CAPTURE;
 }
 
-/* Frees the slot if its thread is gone. On a busy host, ending can take any time. */
-static bool is_free(_Atomic pid_t *slot)
-{
-    pid_t thread = *slot;
-    int saved_errno = errno;
-    if (thread && syscall(SYS_tgkill, getpid(), thread, 0) && errno == ESRCH)
-        atomic_compare_exchange_strong(slot, &thread, 0);
-    errno = saved_errno;
-    return !*slot;
-}
-
-static bool a_thread_is_ending(void)
-{
-    for (size_t i = 0; i < MOST_ENDING; i++)
-        if (!is_free(&ending[i]))
-            return true;
-    return false;
-}
-
-static _Atomic pid_t *note_ending(void)
-{
-    pid_t thread = (pid_t)syscall(SYS_gettid);
-    for (size_t i = 0; i < MOST_ENDING; i++)
-        if (is_free(&ending[i]) && atomic_compare_exchange_strong(&ending[i], &(pid_t){0}, thread))
-            return &ending[i];
-    obstacle = "too many threads were ending at once";
-    return NULL;
-}
-
-static void on_thread_end(void *pid)
-{
-    if ((pid_t)(intptr_t)pid != getpid())
-        return;
-    /* The slot is taken before the phase is read, and whoever detaches does the opposite. */
-    for (uint64_t deadline = gp_now() + TEARDOWN_DEADLINE;;) {
-        _Atomic pid_t *slot = note_ending();
-        if (phase < HOLDING || gp_now() >= deadline)
-            return;
-        if (slot)
-            *slot = 0;
-        while (phase >= HOLDING && gp_now() < deadline)
-            usleep(50);
-    }
-}
-
-/* What C++ runs for a thread_local object. These run before the destructors of pthread keys, and
- * the newest first, so ours runs before CUPTI's. */
-/* NOLINTBEGIN(clang-diagnostic-reserved-identifier) */
-extern void *__dso_handle;
-int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
-/* NOLINTEND(clang-diagnostic-reserved-identifier) */
-
 void gp_detach_enter(const struct gp_call_kind *kind)
 {
-    if (!is_known) {
-        is_known = true;
-        __cxa_thread_atexit_impl(on_thread_end, (void *)(intptr_t)getpid(), &__dso_handle);
-    }
-    if (kind->replays && !is_replayer) {
-        is_replayer = true;
-        replayers++;
-    }
+    gp_callers_note(kind->replays);
     if (kind->use == GP_CALL_BEGINS_CAPTURE)
         captures++;
     entries++;
@@ -188,24 +119,20 @@ static enum outcome await_quiet(uint64_t start)
 {
     for (uint64_t outside_since = start, flushed_after = 0;; usleep(50)) {
         uint64_t calls = entries, now = gp_now();
-        bool in_calls = calls != exits, gathered = held_replayers == replayers;
+        bool in_calls = calls != exits, gathered = gp_callers_are_held();
         if (!wanted || captures)
             return INTERRUPTED;
-        bool preempted = false;
         if (!in_calls && gathered) {
-            bool drained = has_drained(flushed_after != calls) && !a_thread_is_ending();
-            /* The counts miss a thread that is in CUPTI's own code, round our callbacks. */
-            preempted = drained && gp_threads_any_preempted();
-            if (drained && !preempted && entries == calls)
+            if (has_drained(flushed_after != calls) && entries == calls)
                 return QUIET;
             flushed_after = calls;
         }
         if (in_calls || gathered)
             outside_since = now;
         if (now - outside_since > GATHERING)
-            return REPLAYER_AWAY;
+            return CALLER_AWAY;
         if (now - start > patience)
-            return preempted ? PREEMPTED : GPU_BUSY;
+            return GPU_BUSY;
     }
 }
 
@@ -213,10 +140,11 @@ static void back_off(enum outcome outcome, uint64_t start)
 {
     uint64_t now = gp_now();
     not_before = now + (now - start) * REST;
-    if (outcome == REPLAYER_AWAY && ++failed_tries == TRIES)
-        obstacle = "several threads replay graphs, and they could not all be paused at once";
-    else if (outcome == PREEMPTED && ++failed_tries == TRIES)
-        obstacle = "some of the program's threads were always waiting for a CPU or a disk";
+    if (outcome == CALLER_AWAY && !failed_gatherings++)
+        failing_since = start;
+    if (outcome == CALLER_AWAY && failed_gatherings >= GATHERINGS &&
+        now - failing_since > GATHERING_DEADLINE)
+        obstacle = "several threads call CUDA, and they could not all be paused at once";
     else if (outcome == GPU_BUSY && patience == LAST_PATIENCE)
         obstacle = "the GPU's work did not finish within a second";
     else if (outcome == GPU_BUSY)
@@ -228,9 +156,10 @@ static void finalize(uint32_t correlation)
     gp_buffers_accept(false);
     phase = FINALIZING;
     gp_cupti.cuptiFinalize();
+    gp_callers_watch(false);
     for (uint64_t deadline = gp_now() + TEARDOWN_DEADLINE; held && gp_now() < deadline;)
         usleep(50);
-    failed_tries = 0;
+    failed_gatherings = 0;
     wanted = false;
     gp_correlations_restart(correlation);
     announce();
@@ -239,7 +168,8 @@ static void finalize(uint32_t correlation)
 static bool is_a_good_moment(const struct gp_call_kind *kind)
 {
     uint64_t now = gp_now();
-    return !captures && !obstacle && now >= not_before && (is_replayer || !replayers) &&
+    return !captures && !obstacle && now >= not_before && !held &&
+           gp_callers_include_this_thread() &&
            (kind->use == GP_CALL_BLOCKS || now - wanted_at > WAIT_FOR_SYNC) && gp_counters_rest() &&
            !gp_watchdog_has_fault();
 }
@@ -250,9 +180,9 @@ static void lead(uint32_t correlation)
         return;
     if (atomic_compare_exchange_strong(&phase, &(enum phase){WANTED}, HOLDING)) {
         uint64_t start = gp_now();
-        held_replayers += is_replayer;
+        gp_callers_hold();
         enum outcome outcome = await_quiet(start);
-        held_replayers -= is_replayer;
+        gp_callers_note(false);
         if (outcome == QUIET)
             finalize(correlation);
         else
@@ -268,18 +198,19 @@ static void lead(uint32_t correlation)
 static void follow(void)
 {
     held++;
-    held_replayers += is_replayer;
+    gp_callers_hold();
     while (phase == HOLDING)
         usleep(20);
     if (phase == FINALIZING)
         gp_cupti.cuptiFinalize();
-    held_replayers -= is_replayer;
+    gp_callers_note(false);
     held--;
 }
 
 void gp_detach_leave(const struct gp_call_kind *kind, const CUpti_CallbackData *call, bool entered)
 {
     follow_captures(kind, call, entered);
+    gp_callers_note(kind->replays);
     exits += entered;
     if (phase == UNWANTED)
         return;

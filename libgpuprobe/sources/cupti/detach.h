@@ -1,22 +1,18 @@
 /* Takes CUPTI out of a running program, which is the only way to get its whole cost back.
  *
- * cuptiFinalize frees CUPTI's state without waiting for threads that use it, so a wrong order kills
- * the program:
- *   - Nothing is disabled first. A graph that is replayed with kernels disabled faults afterwards.
+ * cuptiFinalize frees CUPTI's state without waiting for the threads that use it, so a wrong order
+ * kills the program:
+ *   - Nothing is disabled first. That does not keep threads out of CUPTI's code, and a graph that
+ * is replayed with kernels disabled faults afterwards.
  *   - cuptiFinalize is called from the exit callback of one of the program's calls. Every other
- * thread that is in a call is held at its own exit callback, and then calls cuptiFinalize too. A
- * thread that is held at an entry callback instead corrupts the heap.
+ *     thread that is in a call is held at its own exit callback, and then calls cuptiFinalize too.
+ * A thread that is held at an entry callback instead corrupts the heap.
  *   - The GPU has finished all traced work. We learn that from CUPTI giving back every buffer,
- * since a synchronisation would break a stream capture, and could wait for good.
- *   - No thread is preempted, since it could be in CUPTI's code just before or after a callback.
- *     Disabling callbacks or records first does not keep threads out of that code.
- *   - No thread that has used CUDA is ending, since CUPTI frees its state for the thread then.
- *   - Every thread that replays graphs is among those held. A replay that begins during the
- * teardown faults, and by then no callback can stop it. Where that cannot be had, CUPTI stays
- * attached.
- *
- * Nothing can stop a thread that wakes and enters CUDA during the teardown. docs/benchmarks.md has
- * how often that does harm. */
+ *     since a synchronisation would break a stream capture, and could wait for good.
+ *   - Every thread that may call CUDA (callers.h) is among those held, or CUPTI stays attached. No
+ *     callback can stop a call that begins during the teardown. A graph's replay then faults, and
+ *     any other call corrupts the heap if its thread is preempted. Waiting until no thread is
+ *     preempted is not enough, since one can wake afterwards. */
 #ifndef GP_DETACH_H
 #define GP_DETACH_H
 

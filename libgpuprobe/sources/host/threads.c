@@ -7,7 +7,6 @@
 #include "store/worker.h"
 #include "store/writer.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -19,9 +18,6 @@
 #define PERIOD GP_MS
 #define PAUSED_PERIOD (10 * GP_MS)
 #define RESTATE_PERIOD GP_SECOND
-
-/* How long a runnable thread is watched, to see whether it has a CPU. */
-enum { WATCH_US = 200, MOST_RUNNABLE = 256 };
 
 enum { FEEDERS = 32, NAME_SLOTS = 512, RENAME_EVERY = 1 << 16 };
 
@@ -108,58 +104,6 @@ static const char *state_of(uint32_t thread)
         if (waits[i].number == number)
             return waits[i].name;
     return "other call";
-}
-
-/* It is running, or waits for a CPU, a page or a lock of the kernel's. */
-static bool is_runnable(uint32_t thread)
-{
-    char text[64];
-    const char *name_end =
-        read_task_file(thread, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-    return name_end && (!strncmp(name_end, ") R", 3) || !strncmp(name_end, ") D", 3));
-}
-
-/* The clock that pthread_getcpuclockid gives, from a thread's id. 0 once the thread is gone. */
-static uint64_t cpu_time_of(uint32_t thread)
-{
-    enum { THREAD_CPU_CLOCK = 6 };
-    struct timespec time = {0};
-    clock_gettime((clockid_t)(~thread << 3 | THREAD_CPU_CLOCK), &time);
-    return (uint64_t)time.tv_sec * GP_SECOND + (uint64_t)time.tv_nsec;
-}
-
-/* Of the other threads. Returns MOST_RUNNABLE if they cannot all be listed. */
-static size_t list_runnable(uint32_t threads[MOST_RUNNABLE])
-{
-    DIR *tasks = opendir("/proc/self/task");
-    if (!tasks)
-        return MOST_RUNNABLE;
-    uint32_t self = (uint32_t)syscall(SYS_gettid);
-    size_t count = 0;
-    for (const struct dirent *task; count < MOST_RUNNABLE && (task = readdir(tasks));) {
-        uint32_t thread = (uint32_t)strtoul(task->d_name, NULL, 10);
-        if (thread && thread != self && is_runnable(thread))
-            threads[count++] = thread;
-    }
-    closedir(tasks);
-    return count;
-}
-
-bool gp_threads_any_preempted(void)
-{
-    uint32_t threads[MOST_RUNNABLE];
-    size_t count = list_runnable(threads);
-    if (!count || count == MOST_RUNNABLE)
-        return count;
-    uint64_t before[MOST_RUNNABLE], start = gp_now();
-    for (size_t i = 0; i < count; i++)
-        before[i] = cpu_time_of(threads[i]);
-    usleep(WATCH_US);
-    uint64_t half = (gp_now() - start) / 2;
-    for (size_t i = 0; i < count; i++)
-        if (cpu_time_of(threads[i]) < before[i] + half && is_runnable(threads[i]))
-            return true;
-    return false;
 }
 
 /* With an empty table of descriptors to itself, this thread's thousand opens a second can neither

@@ -11,10 +11,6 @@ void gp_threads_name(struct gp_frame *frame, uint32_t thread);
 /* On a host thread, as it makes a CUDA call: has its state sampled from now on. */
 void gp_threads_feeding(void);
 
-/* Any thread: whether another thread of the process may be stopped in the middle of its code,
- * rather than running or asleep in a system call. It takes up to a millisecond or so. */
-bool gp_threads_any_preempted(void);
-
 void gp_threads_start(void);
 void gp_threads_stop(uint64_t deadline);
 
