@@ -1,11 +1,11 @@
 # Benchmarks and hardware checks. BUNDLE=DIR runs them on an unpacked `make dist` bundle, for a GPU
 # machine that lacks the build's packages; `make gpu-programs` builds the rest of what they run.
 .PHONY: bench bench-tensors bench-against check-kills bench-soak bench-duty gpu-programs bench-gpu check-verdicts check-findings \
-	check-stalls check-pooling check-inference bench-streams check-detach check-gpu check-jobs judge-jobs check-ranks judge-ranks bench-ranks \
+	check-stalls check-pooling check-inference bench-streams check-windows check-gpu check-jobs judge-jobs check-ranks judge-ranks bench-ranks \
 	check-predictions judge-predictions check-operators bench-attribution record-models
 JOBS := $(patsubst %.cu,$(BUILD)/%,$(wildcard samples/jobs/*.cu))
 GPU_PROGRAMS := $(SAMPLES) $(JOBS) $(addprefix $(BUILD)/,bench/launches bench/soak bench/streams bench/faults bench/libbare_cupti.so \
-	tests/features tests/mishaps tests/busy_threads tests/preempted)
+	tests/features tests/mishaps tests/busy_threads)
 GPU_NEEDS := $(if $(BUNDLE),,all gpu-programs)
 GPU_ENV := GPUPROBE_PREFIX=$(abspath $(or $(BUNDLE),$(BUILD))) GPUPROBE_BUILD=$(abspath $(BUILD))
 
@@ -51,12 +51,12 @@ bench-duty: $(GPU_NEEDS)
 bench-streams: $(GPU_NEEDS)
 	$(GPU_ENV) $(PYTHON) bench/streams.py $(ARGS)
 
-check-detach: $(GPU_NEEDS)
-	$(GPU_ENV) $(PYTHON) bench/cycles.py $(ARGS)
+check-windows: $(GPU_NEEDS)
+	$(GPU_ENV) $(PYTHON) bench/windows.py $(ARGS)
 
 # Every check of correctness that needs a GPU. They cannot share one, so they run in turn.
 check-gpu: $(GPU_NEEDS)
-	$(MAKE) -k -j1 test-gpu check-detach check-findings
+	$(MAKE) -k -j1 test-gpu check-windows check-findings
 
 check-verdicts: $(GPU_NEEDS)
 	$(GPU_ENV) $(PYTHON) bench/verdicts.py $(ARGS)

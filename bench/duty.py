@@ -2,7 +2,7 @@
 
 Processes take short turns, several in each mode since each has its own luck. Such turns are too
 short to meet always-on's windows. So it also has a long run with the default windows, which
-gives the time that a window adds, attaching and detaching included.
+gives the time that a window adds.
 """
 
 import argparse
@@ -22,18 +22,13 @@ import programs
 from overhead import Times, Worker
 
 WORKLOADS = {"eager": "1,500 tiny eager ops", "decode": "a decode step as a graph"}
-ALWAYS_ON = {
-    "always-on": {"capture": "always-on"},
-    "always-on-detached": {"capture": "always-on", "detach": "on"},
-}
 MODES: dict[str, dict[str, str] | None] = {
     "untraced": None,
     "untraced again": None,
     "paused": {"capture": "paused"},
-    "stopped": {"range": "warm-up", "detach": "on"},
-    **{f"{mode}, between windows": settings for mode, settings in ALWAYS_ON.items()},
+    "between windows": {"capture": "always-on"},
 }
-ALONE = {**ALWAYS_ON, "full": {}, "sampled": {"graphs": "sampled"}}
+ALONE = {"always-on": {"capture": "always-on"}, "full": {}, "sampled": {"graphs": "sampled"}}
 PERIOD_NS, MARGIN_NS = 10e9, 0.15e9
 
 
@@ -94,7 +89,7 @@ def run_alone(folder: Path, seconds: float, times: Times) -> None:
     workers = [start(ALONE[mode], folder / f"{name}-{mode}.zst", name) for name, mode in runs]
     with running(workers):
         for (name, mode), worker in zip(runs, workers, strict=True):
-            length = seconds if mode in ALWAYS_ON else 2
+            length = seconds if mode == "always-on" else 2
             times[name, mode].append(worker.ask(f"{name} {length} {folder}/{name}-{mode}.json"))
             worker.release()
             worker.process.wait()
@@ -122,15 +117,14 @@ def window_cost_ns(folder: Path, run: str) -> float:
 
 def column_of(folder: Path, name: str, times: Times) -> dict[str, str]:
     steps = {mode: statistics.median(times[name, mode]) * 1e3 for mode in MODES}
-    windows = {mode: window_cost_ns(folder, f"{name}-{mode}") for mode in ALWAYS_ON}
-    for mode, window in windows.items():
-        steps[mode] = steps[f"{mode}, between windows"] * (1 + window / PERIOD_NS)
+    window = window_cost_ns(folder, f"{name}-always-on")
+    steps["always-on"] = steps["between windows"] * (1 + window / PERIOD_NS)
     for mode in ("full", "sampled"):
         if times[name, mode]:
             each = steps_of(folder, f"{name}-{mode}")
             steps[mode] = statistics.mean(end - start for start, end in each) / 1e6
     cells = {mode: f"{ms:.3f} ({ms / steps['untraced'] - 1:+.1%})" for mode, ms in steps.items()}
-    return cells | {f"{mode}: a window adds": f"{ns / 1e6:.0f}" for mode, ns in windows.items()}
+    return cells | {"a window adds": f"{window / 1e6:.0f}"}
 
 
 def summarise(folder: Path, times: Times) -> None:

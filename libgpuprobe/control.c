@@ -3,7 +3,6 @@
 #include "mailbox.h"
 #include "settings.h"
 #include "sources/capture.h"
-#include "sources/cupti/attachment.h"
 #include "store/clock.h"
 #include "store/pause.h"
 #include "store/worker.h"
@@ -27,37 +26,13 @@ static bool is_cycling(void)
     return gp_settings.capture == GP_CAPTURE_ALWAYS_ON;
 }
 
-/* One window in so many is taken, or none if 0. So the second half of the detachments that are
- * allowed lasts for weeks, and not for another half hour. */
-static uint64_t window_stride(void)
-{
-    enum { DOUBLINGS = 12 };
-    static int said;
-    struct gp_detachments count = gp_attachment_detachments();
-    uint64_t half = count.allowed / 2;
-    if (count.used <= half)
-        return 1;
-    bool ended = count.used >= count.allowed;
-    if (said != 1 + ended)
-        gp_post_notice(
-            "windows", true,
-            "always-on windows %s: CUPTI leaks GPU memory each time it is detached, and %s of "
-            "GPUPROBE_DETACH_LIMIT is used. Raise that, or set GPUPROBE_DETACH=off.",
-            ended ? "have ended" : "are less frequent from now on", ended ? "all" : "half");
-    said = 1 + ended;
-    return ended ? 0 : UINT64_C(2) << (count.used - half - 1) * DOUBLINGS / (count.allowed - half);
-}
-
 /* Every rank finds the same windows from the wall clock, so that they see the same collectives and
  * are slowed together. Each lies at another point of its period, or it might always meet one phase
  * of the job. */
 static uint64_t window_after(uint64_t time)
 {
     uint64_t period = gp_settings.period, slack = period - gp_settings.window;
-    uint64_t stride = window_stride();
-    if (!stride)
-        return NEVER;
-    for (uint64_t number = time / period / stride * stride;; number += stride) {
+    for (uint64_t number = time / period;; number++) {
         uint64_t start = number * period + gp_hash(&number, sizeof number) % (slack + 1);
         if (start >= time)
             return start;
@@ -66,10 +41,7 @@ static uint64_t window_after(uint64_t time)
 
 static void open_window(void)
 {
-    plan.start = plan.close = NEVER;
-    /* The last window may have used up the limit after this one was planned. */
-    if (is_cycling() && !window_stride())
-        return;
+    plan.start = NEVER;
     gp_capture_set(true);
     plan.close = is_cycling() ? gp_now() + gp_settings.window : NEVER;
 }

@@ -70,7 +70,7 @@ $(T)/ranks: tests/hosts/ranks.c
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) $(MPI_INCLUDES) $(CFLAGS) -g $< $(shell mpicc --showme:link) -ldl -o $@
 
-$(T)/features $(T)/mishaps $(T)/busy_threads $(T)/preempted: $(T)/%: tests/gpu/%.cu samples/cuda/sample.h
+$(T)/features $(T)/mishaps $(T)/busy_threads: $(T)/%: tests/gpu/%.cu samples/cuda/sample.h
 	@mkdir -p $(@D)
 	$(NVCC) -O2 -g $(CUDA_ARCH) -I$(CUDA_HOME)/extras/CUPTI/include $< -ldl -o $@
 

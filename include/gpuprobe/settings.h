@@ -37,13 +37,11 @@
     S(PERIOD, period, duration, "period", "TIME", "10s",                                          \
       "The mean time between always-on windows")                                                  \
     S(DETACH, detach, choice, "detach", "off|on|auto", "auto",                                    \
-      "on attaches CUPTI only while capturing, and can in rare cases crash or hang the program. " \
-      "auto never detaches, but in paused mode attaches only at the first capture")                                                              \
-    S(DETACH_LIMIT, detach_limit, size, "detach-limit", "SIZE", "256M",                           \
-      "How much GPU memory CUPTI may leak by detaching, at about 0.6 MiB each time")              \
+      "on leaves CUPTI detached until the first capture, and off attaches it at the start. It "   \
+      "then stays attached. auto is on in paused mode")                                           \
     S(GRAPHS, graphs, choice, "graphs", "nodes|sampled|auto", "auto",                             \
       "Time every node of a CUDA graph, or those of only a few replays; auto samples if "         \
-      "always-on keeps CUPTI attached")                                                           \
+      "always-on attaches CUPTI at the start")                                                    \
     S(STALL, stall, duration, "stall", "TIME", "30s",                                             \
       "Report a kernel that runs this long as a possible hang, and force its records out; 0 for " \
       "never")                                                                                    \

@@ -55,15 +55,6 @@ void gp_capture_attach(bool (*follow)(bool on))
     pthread_mutex_unlock(&lock);
 }
 
-void gp_capture_repeat(void)
-{
-    if (!gp_mutex_within(&lock, PATIENCE))
-        return;
-    if (follower && gp_paused())
-        follower(false);
-    pthread_mutex_unlock(&lock);
-}
-
 int gp_capture_flush(bool force, uint64_t *frames)
 {
     if (!gp_writer_running())

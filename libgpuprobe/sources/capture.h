@@ -17,9 +17,6 @@ int gp_capture_set(bool on);
  * may refuse a start by returning false. */
 void gp_capture_attach(bool (*follow)(bool on));
 
-/* Calls `follow` again if capture is off, for a source that has to stop in another way. */
-void gp_capture_repeat(void);
-
 /* Writes out all that has finished, and if `force` all that has not. Sets `frames` to how many the
  * trace then has. Returns 0 or a negative errno. */
 int gp_capture_flush(bool force, uint64_t *frames);

@@ -8,7 +8,7 @@ import pytest
 from programs import GPUPROBE, LIBRARY, ROOT
 from shell import FIXTURES, QUIET, by_name, caveats, counts, eventually, tell
 
-# With CUPTI attached throughout; test_detach.py has the other way.
+# With CUPTI attached from the start; test_late_attachment.py has the other way.
 PAUSED = {"GPUPROBE_CAPTURE": "paused", "GPUPROBE_DETACH": "off"}
 
 OBEDIENT = """
@@ -180,6 +180,29 @@ def test_switching_in_the_middle_of_a_call_costs_the_later_windows_nothing(shell
     report = shell.report()
     assert counts(report) == {"in": 3} and len(shell.records("fill")) == 3
     assert report["trust"]["without_launch"] == report["trust"]["untimed"] == 0
+
+
+@pytest.mark.parametrize("call", ["cudaMemcpyAsync", "cudaMemcpy", "cudaMemsetAsync"])
+def test_a_switch_waits_for_a_copy_or_fill_on_another_thread(shell, call):
+    """It gives up after 20 ms, which a busy machine can take."""
+    shell.python(
+        f"""
+        import threading
+        gpu = Gpu()
+        recorder().gpuprobe_start()
+        gpu.run(b"in")
+        stopper = threading.Thread(target=recorder().gpuprobe_stop)
+        def stop_meanwhile():
+            start, before = time.monotonic(), gpu.cupti.standin_tracing()
+            stopper.start()
+            time.sleep(0.008)
+            assert gpu.cupti.standin_tracing() == before > 0 or time.monotonic() - start > 0.02
+        gpu.wait(stop_meanwhile, b"{call}")
+        stopper.join()
+        assert not gpu.cupti.standin_tracing()
+        """,
+        **PAUSED,
+    )
 
 
 def test_a_kernel_launched_while_capture_is_being_started_does_not_make_the_pause_idle(shell):

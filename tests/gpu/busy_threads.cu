@@ -1,6 +1,5 @@
 // `busy_threads LETTERS SECONDS` runs a thread for each letter, each of which uses CUDA in another
-// way and checks its own results. It is what CUPTI is attached to and detached from, again and
-// again.
+// way and checks its own results. Capture is started and stopped under it, again and again.
 #include "../../samples/cuda/sample.h"
 
 #include <unistd.h>
@@ -9,7 +8,7 @@
 #include <random>
 #include <thread>
 
-enum { BATCH = 20 };
+enum { BATCH = 20, LONG_COPY = 256 << 20 };
 
 __global__ void increment(long *counter)
 {
@@ -20,6 +19,8 @@ struct Lane {
     cudaStream_t stream = new_stream();
     long *counter = device_array<long>(16), expected = 0;
     cudaEvent_t event;
+    char *target = nullptr;
+    std::vector<char> pageable;
     cudaGraphExec_t graph;
     cudaStreamCaptureMode mode;
     std::minstd_rand random{(unsigned)getpid()};
@@ -40,7 +41,7 @@ struct Lane {
         CHECK(cudaMemcpyAsync(counter + 9, counter, 8, cudaMemcpyDefault, stream));
     }
 
-    // A capture that falls silent may outlast a whole attachment.
+    // A capture that falls silent may outlast a whole window.
     void capture_graph(unsigned silence_us)
     {
         cudaGraph_t source;
@@ -81,6 +82,16 @@ struct Lane {
             break;
         case 't':
             std::thread(&Lane::step, this, 'l').join();
+            break;
+        case 'd':
+            for (int i = 0; i < BATCH; i++)
+                CHECK(cudaMemcpyAsync(counter + 9, counter, 8, cudaMemcpyDefault, stream));
+            break;
+        case 'p':
+            pageable.resize(LONG_COPY);
+            if (!target)
+                CHECK(cudaMalloc(&target, LONG_COPY));
+            CHECK(cudaMemcpyAsync(target, pageable.data(), LONG_COPY, cudaMemcpyDefault, stream));
             break;
         case 'h':
             CHECK(cudaMallocHost(&memory, 1024));

@@ -79,14 +79,9 @@ def lasting_thread():
     return loss
 
 
-def data_loader(pinned=False):
+def data_loader():
     rows = torch.arange(640 * 256.0).view(640, 256).sin()
-    return training(torch.utils.data.DataLoader(rows, 16, num_workers=2, pin_memory=pinned))
-
-
-def pinning_loader():
-    """Each epoch has a new thread, which pins its batches."""
-    return data_loader(pinned=True)
+    return training(torch.utils.data.DataLoader(rows, 16, num_workers=2, pin_memory=True))
 
 
 @torch.compile(mode="reduce-overhead", dynamic=True)

@@ -1,4 +1,5 @@
-"""Detaching, and sampled graphs, on a real GPU. `make check-detach` is the longer soak."""
+"""Short windows of capture, and sampled graphs, on a real GPU. `make check-windows` is the longer
+soak."""
 
 import collections
 import itertools
@@ -6,11 +7,10 @@ import subprocess
 
 import programs
 import pytest
-from cycles import CYCLING, cycles_in
 from programs import recording_to, records_of, report_of
+from windows import CYCLING, windows_in
 
 TESTS = programs.BUILD / "tests"
-STAYS = "several threads call CUDA"
 
 
 def record(trace, *command, **settings):
@@ -25,28 +25,33 @@ def record(trace, *command, **settings):
     return done.stderr
 
 
+def untimed_away_from_stops(trace):
+    """A stop can cost the replay that it meets, as docs/capture.md says."""
+    rows = records_of(trace, "call", "pause", "untimed")
+    stops = [row["start"] for row in rows if row["kind"] == "pause"]
+    launched = {row["correlation"]: row["start"] for row in rows if row["kind"] == "call"}
+    untimed = [launched.get(row["correlation"], 0) for row in rows if row["kind"] == "untimed"]
+    return [time for time in untimed if all(abs(time - stop) > 10e6 for stop in stops)]
+
+
 @pytest.mark.shares_gpu
-@pytest.mark.parametrize("threads", ["c", "G", "lLL", "gLqM", "gcL", "ltH"])
-def test_cupti_comes_and_goes_under_busy_threads(tmp_path, threads):
+@pytest.mark.parametrize("threads", ["c", "G", "lLL", "gLqM", "gcL", "ltH", "gGGGGGGG", "ldd"])
+def test_cupti_is_attached_to_busy_threads_and_windows_come_and_go(tmp_path, threads):
     trace = tmp_path / "trace.zst"
-    said = record(trace, "busy_threads", threads, "8", **CYCLING | {"period": "50ms"})
+    settings = CYCLING | {"period": "50ms", "delay": "2s", "detach": "on"}
+    said = record(trace, "busy_threads", threads, "6", **settings)
     rows = records_of(trace, "call", "kernel", "untimed", "loss")
     calls = {row["correlation"] for row in rows if row["kind"] == "call"}
     kernels = [row for row in rows if row["kind"] == "kernel"]
     tied = sum(row["correlation"] in calls for row in kernels)
-    print(cycles_in(trace), "cycles;", tied, "of", len(kernels), "kernels have their call;", said)
-    if "t" in threads:  # it keeps starting new ones
-        assert STAYS in said
-    else:
-        assert cycles_in(trace) > 10 or ("g" in threads and STAYS in said)
+    print(windows_in(trace), "windows;", tied, "of", len(kernels), "kernels have their call")
+    assert windows_in(trace) > 10 and "gpuprobe:" not in said
     assert tied > 0.8 * len(kernels) > 0
-    assert not any(row["kind"] in ("untimed", "loss") for row in rows)
-
-
-@pytest.mark.shares_gpu
-def test_cupti_stays_attached_if_a_thread_could_replay_during_the_teardown(tmp_path):
-    said = record(tmp_path / "trace.zst", "busy_threads", "gGGGGGGG", "3", **CYCLING)
-    assert said.count("gpuprobe:") <= 1 and report_of(tmp_path / "trace.zst")["kernels"]
+    assert not any(row["kind"] == "loss" for row in rows)
+    if set(threads.lower()) & set("gc"):
+        assert not untimed_away_from_stops(trace)
+    else:
+        assert not any(row["kind"] == "untimed" for row in rows)
 
 
 def most_untimed(trace):
@@ -77,13 +82,7 @@ def test_graphs_are_sampled_while_other_threads_replay_and_capture(tmp_path, cap
     record(trace, "busy_threads", "ggcl", "3", graphs="sampled", **settings)
     trust = report_of(trace)["trust"]
     assert trust["clean_end"] and trust["dropped"] == 0
-    # A stop can cost the replay that it meets, as docs/capture.md says.
-    rows = records_of(trace, "call", "pause", "untimed")
-    stops = [row["start"] for row in rows if row["kind"] == "pause"]
-    launched = {row["correlation"]: row["start"] for row in rows if row["kind"] == "call"}
-    untimed = [launched.get(row["correlation"], 0) for row in rows if row["kind"] == "untimed"]
-    elsewhere = [time for time in untimed if all(abs(time - stop) > 10e6 for stop in stops)]
-    assert len(elsewhere) <= most_untimed(trace)
+    assert len(untimed_away_from_stops(trace)) <= most_untimed(trace)
 
 
 @pytest.mark.shares_gpu

@@ -93,7 +93,7 @@ static void *replay_graphs(void *unused)
     return unused;
 }
 
-/* Capture is switched under threads that launch and replay, slowly enough for CUPTI to be detached.
+/* Capture is switched under threads that launch and replay.
  */
 static void cycles(void)
 {

@@ -87,7 +87,6 @@ static void emit(union record record, bool enabled)
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     MAY_FAIL();
-    standin_require_attached();
     pthread_mutex_lock(&lock);
     deliver(flag ? pending_count : held ? 0 : aged);
     aged = pending_count;
@@ -97,7 +96,6 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *full, size_t used, CUpti_Activity **record)
 {
-    standin_require_attached();
     uint8_t *next = *record ? (uint8_t *)*record + sizeof *pending : full;
     *record = (CUpti_Activity *)next;
     return next < full + used ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;

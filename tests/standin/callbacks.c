@@ -35,11 +35,11 @@ static const char *const calls[] = {NULL,
 enum { CALLS = sizeof calls / sizeof *calls };
 
 static atomic_bool call_on[CALLS], callback_on[CALLS], resource_on[CUPTI_CBID_RESOURCE_SIZE],
-    state_on, calls_hooked, finalized, replayed, replayed_untraced, traced_whole;
-static atomic_int captures, contexts_being_made, launches_under_way, detachments;
+    state_on, calls_hooked;
+static atomic_int captures, contexts_being_made, launches_under_way;
 static atomic_uint correlations;
 static _Atomic CUpti_CallbackFunc callback;
-static _Thread_local bool entry_seen, times_lost, in_exit;
+static _Thread_local bool entry_seen, times_lost;
 static _Thread_local uint64_t arguments[2];
 
 static void require(bool condition, const char *otherwise)
@@ -48,11 +48,6 @@ static void require(bool condition, const char *otherwise)
         fprintf(stderr, "stand-in: %s\n", otherwise);
         abort();
     }
-}
-
-void standin_require_attached(void)
-{
-    require(!finalized, "CUPTI was called after it was detached");
 }
 
 void standin_require_no_launch(void)
@@ -104,14 +99,8 @@ uint32_t standin_enter(const char *name, uint64_t bytes, const char *symbol)
     launches_under_way += strstr(name, "Launch") != NULL;
     contexts_being_made += strstr(name, "CtxRetain") != NULL;
     captures += (strstr(name, "BeginCapture") != NULL) - (strstr(name, "EndCapture") != NULL);
-    if (strstr(name, "GraphLaunch")) {
+    if (strstr(name, "GraphLaunch"))
         standin_begin_replay();
-        if (standin_kind_is_on(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
-            replayed = true;
-        else if (replayed && callback)
-            replayed_untraced = true;
-        traced_whole |= standin_kind_is_on(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
-    }
 #ifndef BEFORE_12_6
     if (strstr(name, "Malloc"))
         standin_wait_for_driver();
@@ -129,11 +118,9 @@ void standin_leave(const char *name, uint32_t correlation, uint64_t start, uint6
     times_lost |= entry_seen && !is_watched(id);
     if (times_lost)
         start = 0;
-    in_exit = true;
     call_back(callback_on[id], CUPTI_CB_DOMAIN_RUNTIME_API, id,
               &(CUpti_CallbackData){CUPTI_API_EXIT, .functionParams = arguments,
                                     .functionReturnValue = &result, .correlationId = correlation});
-    in_exit = false;
     standin_record_call((CUpti_ActivityAPI){CUPTI_ACTIVITY_KIND_RUNTIME, id, start, end, 0,
                                             (uint32_t)syscall(SYS_gettid), correlation, result},
                         call_on[id] && calls_hooked);
@@ -166,11 +153,6 @@ int standin_callbacks(void)
 int standin_attached(void)
 {
     return callback != NULL;
-}
-
-int standin_detachments(void)
-{
-    return detachments;
 }
 
 void standin_correlate_from(uint32_t id)
@@ -266,20 +248,6 @@ void standin_shut_down(int fatally)
     standin_forget_records();
 }
 
-CUptiResult cuptiFinalize(void)
-{
-    require(in_exit, "CUPTI was detached outside an exit callback");
-    if (atomic_exchange(&finalized, true))
-        return CUPTI_SUCCESS;
-    require(!captures, "CUPTI was detached during a stream capture");
-    require(!replayed_untraced, "CUPTI was detached after a replay with kernels disabled");
-    require(!traced_whole, "CUPTI was detached after a graph was traced whole");
-    standin_shut_down(false);
-    correlations = 0;
-    detachments++;
-    return CUPTI_SUCCESS;
-}
-
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
 {
     MAY_FAIL();
@@ -293,7 +261,6 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
     MAY_FAIL();
     if (callback)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    finalized = replayed = false;
     callback = function;
     *subscriber = (CUpti_SubscriberHandle)&callback;
     return CUPTI_SUCCESS;
@@ -310,7 +277,6 @@ CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle subscriber,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
     MAY_FAIL();
-    standin_require_attached();
     *switch_of(domain, id) = on;
     return CUPTI_SUCCESS;
 }
@@ -324,7 +290,6 @@ CUptiResult cuptiEnableDomain(uint32_t on, CUpti_SubscriberHandle subscriber,
 CUptiResult cuptiGetCallbackState(uint32_t *on, CUpti_SubscriberHandle subscriber,
                                   CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
-    standin_require_attached();
     *on = *switch_of(domain, id);
     return CUPTI_SUCCESS;
 }

@@ -26,9 +26,6 @@ bool standin_samples_pcs(void);
 /* Adds a line to STANDIN_LOG. */
 void standin_note(const char *what, size_t device);
 
-/* Aborts after cuptiFinalize, where a call to the real CUPTI would attach it again. */
-void standin_require_attached(void);
-
 /* Aborts during a launch, where the real CUPTI hangs, and during a stream capture. */
 void standin_require_no_launch(void);
 

@@ -41,9 +41,8 @@ void standin_hold(int faulted);
 int standin_tracing(void);
 int standin_callbacks(void);
 
-/* Whether anyone is subscribed, and how often cuptiFinalize has torn CUPTI down. */
+/* Whether anyone is subscribed. */
 int standin_attached(void);
-int standin_detachments(void);
 
 /* As when CUPTI has a fatal error, or the program's own profiler tears it down. */
 void standin_shut_down(int fatally);

@@ -59,7 +59,7 @@ static struct gp_worker worker;
 static struct device devices[GP_MAX_DEVICES];
 static void (*note_loading)(void);
 static _Atomic uint64_t resumed;
-static atomic_bool allowed, busy, pinned;
+static atomic_bool allowed, old_cupti_started;
 static struct gp_errand start;
 
 static void receive_sample(const void *message, uint32_t thread)
@@ -185,7 +185,7 @@ static CUptiResult prepare(struct device *device)
         return CUPTI_SUCCESS;
     gp_budget_begin_step();
     gp_driver_lock_want();
-    pinned = gp_cupti.version < GP_CUPTI_13_0;
+    old_cupti_started = gp_cupti.version < GP_CUPTI_13_0;
     CUptiResult result = gp_pm_initialize(&device->pm);
     gp_driver_lock_done();
     if (!device->pm.config) {
@@ -256,7 +256,7 @@ static bool is_harmless(void)
 {
     static bool said;
     enum gp_contention contention = gp_contention_so_far();
-    if (contention == GP_CONTENDED && !said && pinned)
+    if (contention == GP_CONTENDED && !said && old_cupti_started)
         gp_post_notice("counters-slow", true,
                        "the counters may be slowing this program: with CUPTI 12 they make a launch "
                        "wait for other threads' blocking calls. Use CUPTI 13, or set "
@@ -266,7 +266,7 @@ static bool is_harmless(void)
                        "with CUPTI 12 they would slow this program, which launches on one thread "
                        "while it waits on another. CUPTI 13 does not have that fault.");
     said |= contention == GP_CONTENDED;
-    return pinned || contention == GP_UNCONTENDED;
+    return old_cupti_started || contention == GP_UNCONTENDED;
 }
 
 static bool is_usable(const struct device *device)
@@ -364,8 +364,6 @@ static bool serve_all(bool affordable)
     uint64_t ticket = start.asked;
     bool held = false, worked = false, starting = ticket != start.done;
     bool capturing = !gp_paused() || gp_now() - resumed < GP_SECOND;
-    /* Said before `allowed` is looked at, as a thread that would detach CUPTI does the reverse. */
-    busy = true;
     for (uint64_t left = gp_driver_devices(); left && !worker.stopping; left &= left - 1) {
         struct device *device = &devices[__builtin_ctzll(left)];
         device->pm.device = (uint32_t)__builtin_ctzll(left);
@@ -376,7 +374,6 @@ static bool serve_all(bool affordable)
             worked |= serve(device, affordable);
         held |= device->held;
     }
-    busy = held;
     if (starting && capturing)
         gp_counters_resume();
     start.done = ticket;
@@ -402,7 +399,6 @@ static void run(void)
     }
     for (int i = 0; i < GP_MAX_DEVICES; i++)
         release(&devices[i]);
-    busy = false;
 }
 
 static void start_thread(void)
@@ -437,24 +433,6 @@ void gp_counters_allow(bool on)
     allowed = on;
     if (!on)
         gp_worker_wake(&worker);
-}
-
-bool gp_counters_rest(void)
-{
-    return !allowed && !busy && !pinned;
-}
-
-bool gp_counters_pin_cupti(void)
-{
-    return pinned;
-}
-
-void gp_counters_detached(void)
-{
-    for (int i = 0; i < GP_MAX_DEVICES; i++) {
-        devices[i].initialized = devices[i].emptied = false;
-        devices[i].contexts = 0;
-    }
 }
 
 void gp_counters_context(uint32_t id, bool created)

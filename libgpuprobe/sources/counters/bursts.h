@@ -13,13 +13,6 @@ void gp_counters_start(void (*loaded)(void), uint64_t deadline);
 
 /* Any thread: whether CUPTI may be called. Once it may not, the counters soon come to rest. */
 void gp_counters_allow(bool on);
-bool gp_counters_rest(void);
-
-/* Any thread: whether they have left CUPTI in a state from which it cannot be detached. */
-bool gp_counters_pin_cupti(void);
-
-/* While they rest: CUPTI has been detached, and tells of no contexts until it is attached again. */
-void gp_counters_detached(void);
 
 /* On the host thread that creates or destroys a context. A device is sampled while it has one. */
 void gp_counters_context(uint32_t device, bool created);

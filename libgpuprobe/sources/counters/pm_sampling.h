@@ -31,7 +31,7 @@ struct gp_pm_sample {
 
 typedef void gp_pm_keeper(const struct gp_pm *pm, const struct gp_pm_sample *sample);
 
-/* First, and again after CUPTI has been detached: readies the device, and sets `chip`. */
+/* First: readies the device, and sets `chip`. */
 CUptiResult gp_pm_initialize(struct gp_pm *pm);
 
 /* The half that needs no GPU, given `chip`. It fails with CUPTI_ERROR_NOT_COMPATIBLE if the set

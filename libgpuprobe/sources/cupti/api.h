@@ -32,7 +32,7 @@ enum {
     X(cuptiGetCallbackName) X(cuptiSetThreadIdType) X(cuptiActivityRegisterCallbacks)          \
     X(cuptiActivityEnable) X(cuptiActivityDisable) X(cuptiActivityFlushAll)                    \
     X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) X(cuptiGetDeviceId)     \
-    X(cuptiGetContextId) X(cuptiGetStreamIdEx) X(cuptiGetCallbackState) X(cuptiFinalize)       \
+    X(cuptiGetContextId) X(cuptiGetStreamIdEx) X(cuptiGetCallbackState)                        \
     X(cuptiActivityEnableAndDump) X(cuptiUnsubscribe) X(cuptiEnableDomain)
 
 #define GP_CUPTI_OPTIONAL(X)                                                                   \

@@ -6,7 +6,6 @@
 #include "sources/counters/bursts.h"
 #include "sources/cupti/buffers.h"
 #include "sources/cupti/callbacks.h"
-#include "sources/cupti/detach.h"
 #include "sources/cupti/graphs.h"
 #include "sources/cupti/selection.h"
 #include "sources/cupti/subscriber.h"
@@ -23,7 +22,6 @@
 #include <gpuprobe/launchers.h>
 
 #include <errno.h>
-#include <inttypes.h>
 
 /* How long a host that has faulted is held up, so that it does not abort before that is written. */
 #define FAULT_DEADLINE GP_SECOND
@@ -35,15 +33,15 @@
 #define QUIET (50 * GP_MS)
 #define LONG_TRACE (3600 * GP_SECOND)
 
-/* GPU memory lost with each detachment, whatever was traced: 0.57 to 0.60 MiB on an H100. */
-enum { LEAK = 640 << 10 };
-
 enum { FAILED_FLUSHES = 2 };
 
 static struct gp_attachment_hooks hooks;
 static bool late, sampled, watches_contexts;
-static atomic_bool has_started, attached, ended, frozen, detaches;
-static _Atomic uint64_t detachments, attached_at, alive_at;
+static atomic_bool has_started, attached, ended, frozen;
+static _Atomic uint64_t attached_at, alive_at;
+
+/* Held while CUPTI is attached late, so that our other threads do not find it half set up. */
+static pthread_mutex_t late_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* While capture is on and CUPTI is not tracing: when that was last marked. Else 0. */
 static _Atomic uint64_t blind_since;
@@ -112,9 +110,7 @@ static void on_new_node(const CUpti_GraphData *graph)
 {
     if (gp_settings.operators)
         gp_captured_nodes_created(graph);
-    if (late)
-        gp_detach_note_graph_node();
-    else if (graph && graph->nodeType == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    if (graph && graph->nodeType == CU_GRAPH_NODE_TYPE_CONDITIONAL)
         gp_graphs_have_conditions();
 }
 
@@ -166,13 +162,6 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     errno = saved_errno;
 }
 
-static void note_detached(void)
-{
-    attached = false;
-    gp_post_meta("detachments", "%" PRIu64, ++detachments);
-    gp_counters_detached();
-}
-
 static void watch_resources(void)
 {
     CUptiResult result =
@@ -185,7 +174,7 @@ static void watch_resources(void)
                                               CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
         gp_subscriber_callback(CUPTI_CB_DOMAIN_RESOURCE, others[i], true);
-    if (late || sampled || gp_settings.operators)
+    if (sampled || gp_settings.operators)
         gp_subscriber_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
                                true);
     if (gp_settings.operators)
@@ -198,17 +187,12 @@ static bool attach(void)
 {
     gp_buffers_accept(true);
     gp_callbacks_begin(late);
-    gp_detach_prepare(note_detached);
-    /* With another subscriber CUPTI can neither be detached nor switch how it traces graphs. */
+    /* With another subscriber CUPTI cannot switch how it traces graphs, and attaching late beside
+     * one has not been tested. */
     if (!gp_subscriber_open(on_callback, !late && !sampled))
         return false;
-    /* CUPTI 13.0 drops a record of its own as it is detached. */
-    if (detachments)
-        gp_subscriber_dropped();
-    bool first = !atomic_exchange(&attached_at, gp_now());
-    if (first)
-        gp_calls_classify();
-    alive_at = gp_now();
+    gp_calls_classify();
+    alive_at = attached_at = gp_now();
     attached = true;
     watch_resources();
     gp_selection_begin(late);
@@ -219,38 +203,24 @@ static bool attach(void)
         gp_post_notice("graphs", true,
                        "graphs are traced node by node: CUPTI refused to time whole replays.");
     }
-    if (first)
-        hooks.attached();
+    hooks.attached();
     return true;
-}
-
-static void stay_attached(const char *reason)
-{
-    gp_detach_want(false);
-    if (atomic_exchange(&detaches, false))
-        gp_post_notice(
-            "detach", true,
-            "CUPTI stays attached from now on: %s. Launches and graphs stay slower while "
-            "capture is off.",
-            reason);
 }
 
 /* Returns false if capture should stay off. */
 static bool start_tracing(void)
 {
-    gp_detach_want(false);
-    /* Without the lock CUPTI may still be on its way out. */
-    if (late && !gp_mutex_within(&gp_detach_lock, LOCK_PATIENCE)) {
+    if (late && !gp_mutex_within(&late_lock, LOCK_PATIENCE)) {
         go_blind(gp_now());
         return true;
     }
     gp_driver_lock_want();
     bool fresh = !attached && !ended && !frozen && attach();
-    if (attached && (fresh || !detaches) && !gp_selection_on())
+    if (attached && !gp_selection_on())
         gp_attachment_end(true);
     gp_driver_lock_done();
     if (late)
-        pthread_mutex_unlock(&gp_detach_lock);
+        pthread_mutex_unlock(&late_lock);
     /* CUPTI is not attached once the process has begun to exit, and that is no failure of its. */
     if (!attached && frozen && gp_paused())
         return false;
@@ -274,18 +244,6 @@ static void stop_tracing(void)
     mark_blind_time();
     if (!attached)
         return;
-    if (detaches && (detachments + 1) * LEAK > gp_settings.detach_limit)
-        stay_attached("detaching has leaked all the GPU memory that GPUPROBE_DETACH_LIMIT allows");
-    if (detaches && __builtin_popcountll(gp_driver_devices()) > 1)
-        stay_attached("the program uses several GPUs, and detaching has been tested with one");
-    if (detaches && gp_counters_pin_cupti())
-        stay_attached("CUPTI 12 cannot be detached once counters have been sampled "
-                      "(GPUPROBE_COUNTERS=off avoids that)");
-    if (detaches) {
-        gp_counters_allow(false);
-        gp_detach_want(!frozen);
-        return;
-    }
     gp_cupti_note_use(GP_USE_STOPPING);
     if (!gp_attachment_acquire(LOCK_PATIENCE))
         return;
@@ -314,14 +272,11 @@ static void choose_modes(void)
     struct gp_launch_rank rank = gp_launcher_rank();
     bool alone = rank.rank < 0 || rank.world == 1;
     late = asked ||
-           (gp_settings.detach == GP_DETACH_AUTO && gp_cupti_can_detach() && alone &&
+           (gp_settings.detach == GP_DETACH_AUTO && gp_cupti_can_attach_late() && alone &&
             gp_settings.graphs != GP_GRAPHS_SAMPLED && gp_settings.capture == GP_CAPTURE_PAUSED);
-    /* Detaching has hung programs and corrupted their heaps, so it is never a default. */
-    detaches = asked;
+    /* "on" is how a trace says that CUPTI was detached at each stop. */
     if (late)
-        gp_post_meta("detach", "%s", asked ? "on" : "late");
-    if (asked && !gp_cupti_can_detach())
-        stay_attached("detaching has not been tested on this version of CUPTI");
+        gp_post_meta("detach", "late");
 
     asked = gp_settings.graphs == GP_GRAPHS_SAMPLED;
     sampled = (asked || (gp_settings.graphs == GP_GRAPHS_AUTO && windows && !late)) &&
@@ -352,7 +307,7 @@ bool gp_attachment_start(struct gp_attachment_hooks given)
 
 bool gp_attachment_acquire(uint64_t patience)
 {
-    if (late && !gp_mutex_within(&gp_detach_lock, patience))
+    if (late && !gp_mutex_within(&late_lock, patience))
         return false;
     if (attached)
         return true;
@@ -363,7 +318,7 @@ bool gp_attachment_acquire(uint64_t patience)
 void gp_attachment_release(void)
 {
     if (late)
-        pthread_mutex_unlock(&gp_detach_lock);
+        pthread_mutex_unlock(&late_lock);
 }
 
 bool gp_attachment_is_late(void)
@@ -393,30 +348,18 @@ void gp_attachment_check(void)
             gp_cupti_note_use(GP_USE_LONG_TRACE);
         gp_attachment_release();
     }
-    if (detaches && gp_paused() && gp_counters_pin_cupti())
-        gp_capture_repeat();
-    if (detaches && gp_detach_obstacle()) {
-        stay_attached(gp_detach_obstacle());
-        gp_capture_repeat();
-    }
     mark_blind_time();
-}
-
-struct gp_detachments gp_attachment_detachments(void)
-{
-    return (struct gp_detachments){detaches ? detachments : 0, gp_settings.detach_limit / LEAK};
 }
 
 void gp_attachment_freeze(void)
 {
     frozen = true;
-    gp_detach_want(false);
     if (gp_attachment_acquire(LOCK_PATIENCE))
         gp_attachment_release();
 }
 
 void gp_attachment_forget(void)
 {
-    attached = detaches = late = false;
+    attached = late = false;
     blind_since = 0;
 }

@@ -8,7 +8,6 @@
 #include "sources/counters/coverage.h"
 #include "sources/cupti/correlations.h"
 #include "sources/cupti/dependencies.h"
-#include "sources/cupti/detach.h"
 #include "sources/cupti/graphs.h"
 #include "sources/cupti/records.h"
 #include "sources/cupti/selection.h"
@@ -41,19 +40,17 @@ struct thread {
     struct call call;  /* `kind` is NULL outside a call */
     struct call polls; /* `kind` is NULL unless the last query found the work unfinished */
     uint64_t polled_at;
-    unsigned attachment, until_timed, context_locks;
+    unsigned until_timed, context_locks;
     enum gp_graph_hold graph_hold;
     bool in_runtime, holds_selection, polled_again;
 };
 
-static _Thread_local struct thread this_thread;
-static atomic_uint attachments;
-static atomic_bool may_detach, saw_replay, has_stopped;
+static _Thread_local struct thread this_thread = {.until_timed = TIMED_EVERY};
+static atomic_bool late, saw_replay, has_stopped;
 
-void gp_callbacks_begin(bool detachable)
+void gp_callbacks_begin(bool is_late)
 {
-    may_detach = detachable;
-    attachments++;
+    late = is_late;
 }
 
 bool gp_callbacks_note_stop(void)
@@ -118,7 +115,7 @@ static void note_replay(void)
 {
     saw_replay = true;
     /* The fault has not been seen where we record the calls ourselves. */
-    if (has_stopped && !may_detach)
+    if (has_stopped && !late)
         gp_cupti_note_use(GP_USE_GRAPHS_AFTER_STOP);
 }
 
@@ -128,12 +125,10 @@ static bool enter(struct thread *mine, const struct gp_call_kind *kind,
     bool paused = gp_paused();
     if (mine->call.kind)
         release_locks(mine);
-    else if (may_detach)
-        gp_detach_enter(kind);
-    /* A tracker cannot be removed, and a detached recorder must cost nothing. */
-    if (kind->use == GP_CALL_ALLOCATES && !may_detach)
+    /* Tensors must be followed from the first. */
+    if (kind->use == GP_CALL_ALLOCATES && !late)
         gp_tensors_attach(kind);
-    mine->call = (struct call){kind, .correlation = gp_correlation_of(data->correlationId)};
+    mine->call = (struct call){kind, .correlation = data->correlationId};
     gp_correlations_note(mine->call.correlation, paused);
     if (kind->use >= GP_CALL_ORDERS && mine->polls.kind)
         end_polls(mine);
@@ -156,7 +151,7 @@ static bool enter(struct thread *mine, const struct gp_call_kind *kind,
     if (gp_settings.operators)
         gp_attribution_enter(kind, data, mine->call.correlation);
     if (kind->use == GP_CALL_POLLS || kind->use == GP_CALL_ENDS_CAPTURE ||
-        (may_detach && kind->use >= GP_CALL_ORDERS))
+        (late && kind->use >= GP_CALL_ORDERS))
         mine->call.start = gp_ticks();
     return ok;
 }
@@ -205,8 +200,6 @@ enum gp_call_outcome gp_callbacks_call(CUpti_CallbackDomain domain, CUpti_Callba
     }
     struct thread *mine = &this_thread;
     __asm__("" : "+r"(mine)); /* or the compiler looks up the thread's storage at each use */
-    if (mine->attachment != attachments)
-        *mine = (struct thread){.attachment = attachments, .until_timed = TIMED_EVERY};
     if (kind->use == GP_CALL_CHANGES_CONTEXT) {
         guard_contexts(mine, enters);
         return GP_CALL_DONE;
@@ -229,7 +222,7 @@ enum gp_call_outcome gp_callbacks_call(CUpti_CallbackDomain domain, CUpti_Callba
     } else {
         if (entered)
             leave(mine, data, result);
-        if (gp_watchdog_leave(kind, gp_correlation_of(data->correlationId), result, may_detach))
+        if (gp_watchdog_leave(kind, data->correlationId, result, late))
             outcome = GP_CALL_FAULTED;
     }
     if (timed_from) {
@@ -238,7 +231,5 @@ enum gp_call_outcome gp_callbacks_call(CUpti_CallbackDomain domain, CUpti_Callba
     }
     if (!enters && gp_samples_pcs())
         gp_gate_leave(kind, result);
-    if (!enters && may_detach)
-        gp_detach_leave(kind, data, entered);
     return outcome;
 }

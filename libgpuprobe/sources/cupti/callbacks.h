@@ -4,8 +4,8 @@
 
 #include "sources/cupti/api.h"
 
-/* Before each attachment. If `detachable`, the calls are recorded here and not by CUPTI. */
-void gp_callbacks_begin(bool detachable);
+/* Before CUPTI is attached. If that is `late`, the calls are recorded here and not by CUPTI. */
+void gp_callbacks_begin(bool late);
 
 /* For the runtime's and the driver's domains. */
 enum gp_call_outcome { GP_CALL_DONE, GP_CALL_FAULTED, GP_CALL_CANNOT_TRACE };

@@ -82,7 +82,8 @@ static void describe(struct gp_call_kind *kind, const char *name)
         return;
     kind->replays = matches(kind, "*GraphLaunch");
     kind->launches = matches(kind, "*Launch*Kernel*");
-    kind->may_fill = kind->replays || (kind->use != GP_CALL_ORDERS && matches(kind, "*Memset*"));
+    kind->may_transfer =
+        kind->replays || (kind->use != GP_CALL_ORDERS && matches(kind, "*Mem@(set|cpy)*"));
     kind->instantiates = matches(kind, "*GraphInstantiate*");
     kind->updates_graph = matches(kind, GRAPH_UPDATES);
     kind->awaits_gpu = kind->use != GP_CALL_ORDERS && matches(kind, "*@(Synchronize|Memcpy*)");

@@ -24,7 +24,7 @@ enum gp_call_use {
 struct gp_call_kind {
     char name[48]; /* without the version and stream suffixes */
     enum gp_call_use use;
-    bool launches, replays, may_fill, instantiates, updates_graph;
+    bool launches, replays, may_transfer, instantiates, updates_graph;
     bool awaits_gpu;   /* it is long when the GPU is behind */
     bool synchronizes; /* and does nothing else */
     bool per_thread;   /* its default stream is the thread's own */

@@ -2,25 +2,12 @@
 
 #include <stdatomic.h>
 
-/* Other threads' calls may have begun after the last one that we know of. */
-enum { MARGIN = 1 << 16, REMEMBERED = 1024, LONG_AGO = 1 << 30 };
-
-static _Atomic uint32_t offset;
+enum { REMEMBERED = 1024, LONG_AGO = 1 << 30 };
 
 /* The first call of each pause, and the first after it, by turns. */
 static _Atomic uint32_t edges[REMEMBERED];
 static _Atomic uint64_t edge_count;
 static atomic_flag adding = ATOMIC_FLAG_INIT;
-
-uint32_t gp_correlation_of(uint32_t id)
-{
-    return id ? id + atomic_load_explicit(&offset, memory_order_relaxed) : 0;
-}
-
-void gp_correlations_restart(uint32_t last)
-{
-    offset += last + MARGIN;
-}
 
 void gp_correlations_note(uint32_t correlation, bool paused)
 {

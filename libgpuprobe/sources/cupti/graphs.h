@@ -3,7 +3,7 @@
  *
  * A graph that was instantiated while whole replays were not being traced crashes CUPTI when it is
  * traced whole. So that mode is on from cuInit, is off only inside one launch at a time, and rules
- * out detaching.
+ * out attaching late.
  *
  * The nodes write their times to memory that belongs to the graph, and CUPTI saves those only as it
  * traces the nodes of the next replay. So a sample is two replays, and of the second only the start

@@ -58,10 +58,9 @@ static bool add_operation(struct gp_frame *frame, enum gp_kind kind, void *recor
 }
 
 #define STREAM_OF(from) ((struct gp_stream){(from)->deviceId, (from)->contextId, (from)->streamId})
-#define OPERATION_OF(from)                                                             \
-    .start = (from)->start, .end = (from)->end,                                        \
-    .correlation = gp_correlation_of((from)->correlationId), .graph = (from)->graphId, \
-    .node = (from)->graphNodeId
+#define OPERATION_OF(from)                                                            \
+    .start = (from)->start, .end = (from)->end, .correlation = (from)->correlationId, \
+    .graph = (from)->graphId, .node = (from)->graphNodeId
 
 static void record_kernel(struct gp_frame *frame, const CUpti_ActivityKernel9 *from)
 {
@@ -167,8 +166,7 @@ static void record_fill(struct gp_frame *frame, const CUpti_ActivityMemset4 *fro
 
 static void record_replay(struct gp_frame *frame, const CUpti_ActivityGraphTrace *from)
 {
-    struct gp_whole_replay replay = {from->start, from->end,
-                                     .correlation = gp_correlation_of(from->correlationId),
+    struct gp_whole_replay replay = {from->start, from->end, .correlation = from->correlationId,
                                      from->graphId};
     add_operation(frame, GP_KIND_whole_replay, &replay, STREAM_OF(from), 0);
 }
@@ -200,7 +198,7 @@ static void record_allocation(const CUpti_ActivityMemory3 *from)
     struct gp_allocation allocation = {
         .time = from->timestamp,
         .device = from->deviceId,
-        .correlation = gp_correlation_of(from->correlationId),
+        .correlation = from->correlationId,
         .address = from->address,
         .bytes = from->bytes,
         .memory = memory_of(from->memoryKind),

@@ -39,7 +39,7 @@ static const CUpti_ActivityKind lasting[] = {
     CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_STREAM};
 
 static atomic_bool wanted, transfers_are_on, settling, migration_is_on;
-static bool may_detach;
+static bool late;
 
 /* Shared by the calls that a switch must not meet, and taken whole for the switch. */
 static pthread_rwlock_t switch_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
@@ -63,7 +63,7 @@ static bool switch_kinds(const struct kind *kinds, bool on)
 
 static CUptiResult switch_records(CUpti_CallbackDomain domain, bool on)
 {
-    if (may_detach)
+    if (late)
         return CUPTI_SUCCESS;
     /* Before 12.6 the runtime's calls come all together or not at all. */
     if (!gp_cupti.cuptiActivityEnableRuntimeApi)
@@ -99,7 +99,7 @@ static bool switch_callbacks(enum gp_call_use first, enum gp_call_use last, bool
 
 bool gp_selection_callbacks(bool on)
 {
-    bool follows_captures = may_detach || gp_settings.operators || gp_samples_pcs();
+    bool follows_captures = gp_settings.operators || gp_samples_pcs();
     return switch_callbacks(follows_captures ? GP_CALL_BEGINS_CAPTURE : GP_CALL_ENDS_CAPTURE,
                             GP_CALL_ALLOCATES, on);
 }
@@ -108,7 +108,7 @@ static void switch_lasting(bool on)
 {
     /* Calls that are chosen one by one are never recorded unless one is on as the first context is
      * made. These two are rare, and their records are dropped. */
-    if (!may_detach) {
+    if (!late) {
         gp_subscriber_call_records(CUPTI_CB_DOMAIN_RUNTIME_API,
                                    CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020, on);
         gp_subscriber_call_records(CUPTI_CB_DOMAIN_DRIVER_API,
@@ -116,7 +116,7 @@ static void switch_lasting(bool on)
     }
     for (size_t i = 0; i < sizeof lasting / sizeof *lasting; i++) {
         /* Contexts and streams may be older than the attachment. */
-        bool dump = on && may_detach && lasting[i] != CUPTI_ACTIVITY_KIND_MEMORY2;
+        bool dump = on && late && lasting[i] != CUPTI_ACTIVITY_KIND_MEMORY2;
         CUptiResult result = dump ? gp_cupti.cuptiActivityEnableAndDump(lasting[i])
                                   : gp_subscriber_kind(lasting[i], on);
         /* Not on standard error, where a failure to trace kernels would follow and say more. */
@@ -127,20 +127,16 @@ static void switch_lasting(bool on)
     }
     switch_callbacks(GP_CALL_CHANGES_CONTEXT, GP_CALL_CHANGES_CONTEXT, on);
     /* Tensors must be followed from the first, even if capture starts later. */
-    if (on && !may_detach && gp_tensors_expect())
+    if (on && !late && gp_tensors_expect())
         switch_callbacks(GP_CALL_ALLOCATES, GP_CALL_ALLOCATES, on);
     if (gp_settings.capture == GP_CAPTURE_PROFILER &&
         !switch_callbacks(GP_CALL_STARTS, GP_CALL_STOPS, on))
         gp_cupti_partial(CUPTI_ERROR_NOT_SUPPORTED, "cudaProfilerStart and Stop");
 }
 
-void gp_selection_begin(bool detachable)
+void gp_selection_begin(bool is_late)
 {
-    may_detach = detachable;
-    wanted = transfers_are_on = migration_is_on = false;
-    /* A call that began as CUPTI was being detached has had no callback at its end. */
-    switch_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-    context_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+    late = is_late;
     switch_lasting(true);
 }
 
@@ -198,9 +194,8 @@ bool gp_selection_settle(void)
 
 bool gp_selection_lock(const struct gp_call_kind *kind)
 {
-    bool may_deadlock = gp_cupti.version <= GP_CUPTI_13_0 &&
-                        (kind->use == GP_CALL_QUEUES || kind->use == GP_CALL_COPIES);
-    return (kind->may_fill || kind->instantiates || may_deadlock) &&
+    bool may_deadlock = gp_cupti.version <= GP_CUPTI_13_0 && kind->use == GP_CALL_QUEUES;
+    return (kind->may_transfer || kind->instantiates || may_deadlock) &&
            gp_lock_within(&switch_lock, false, PATIENCE);
 }
 

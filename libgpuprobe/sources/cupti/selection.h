@@ -1,7 +1,7 @@
 /* Which records and callbacks CUPTI is asked for. One thread at a time, but for
  * the last four.
  *
- * The host's threads go on calling CUDA while these are switched, and CUPTI 13.0 then has three
+ * The host's threads go on calling CUDA while these are switched, and CUPTI 13.0 then has four
  * faults, which set the order:
  *   - If a launch comes when copies have been enabled and kernels not yet, no kernel is recorded
  *     until all are disabled. So kernels come first.
@@ -9,6 +9,8 @@
  *     long as we have a callback on the call, so callbacks stay on from the first capture.
  *   - A fill that is being queued while fills are switched is never timed, and holds back every
  *     later buffer. So copies and fills are switched by the host, between its calls.
+ *   - A copy that is being queued during a switch can leave a record that crashes CUPTI's own
+ *     thread later. So a switch waits for the copies and fills of other threads.
  * Before 13.0 update 1, disabling kernels can also deadlock with a launch, so none may be under
  * way. CUPTI 12.8 crashes if kernels are disabled while a context is half made, so a switch waits
  * for calls that make or destroy one. */
@@ -17,10 +19,10 @@
 
 #include "sources/cupti/calls.h"
 
-/* What is needed whether or not capture is on. It comes first after each attachment. If
- * `detachable`, CUPTI makes no records of calls: attached to a live context it makes all of them or
+/* What is needed whether or not capture is on. It comes first once CUPTI is attached. If that
+ * was `late`, CUPTI makes no records of calls: attached to a live context it makes all of them or
  * none. */
-void gp_selection_begin(bool detachable);
+void gp_selection_begin(bool late);
 
 /* The rest. Returns false, having told the user why, if the GPU cannot be traced. */
 bool gp_selection_on(void);

@@ -11,7 +11,7 @@
  * and the driver allow it. Returns false, having told the user why, if that fails. */
 bool gp_subscriber_open(CUpti_CallbackFunc callback, bool share);
 
-/* Any thread may call the rest, between that and cuptiFinalize. */
+/* Any thread may call the rest after that. */
 
 CUptiResult gp_subscriber_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool on);
 CUptiResult gp_subscriber_domain(CUpti_CallbackDomain domain);

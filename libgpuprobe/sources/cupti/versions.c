@@ -9,7 +9,7 @@
 /* 13.5 cannot go back to tracing nodes once it has traced a graph whole. */
 static const struct release {
     uint32_t version;
-    bool detaches, samples_graphs;
+    bool attaches_late, samples_graphs;
 } tested[] = {
     {24, true, true},     /* 12.6 */
     {26, true, true},     /* 12.8 */
@@ -54,9 +54,9 @@ static struct release this_release(void)
     return (struct release){0};
 }
 
-bool gp_cupti_can_detach(void)
+bool gp_cupti_can_attach_late(void)
 {
-    return this_release().detaches;
+    return this_release().attaches_late;
 }
 
 bool gp_cupti_can_sample_graphs(void)

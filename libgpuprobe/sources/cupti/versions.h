@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* True only of releases on which that has been run on a GPU, since a mistake kills the program. */
-bool gp_cupti_can_detach(void);
+bool gp_cupti_can_attach_late(void);
 bool gp_cupti_can_sample_graphs(void);
 
 /* What the recording does that a release may have a fault in. */
