@@ -13,7 +13,8 @@ from pathlib import Path
 
 import programs
 
-JOBS = ["training", "graphs", "brief_thread", "lasting_thread", "data_loader", "compiling"]
+JOBS = ["training", "graphs", "brief_thread", "lasting_thread", "loading"]
+JOBS += ["data_loader", "compiling"]
 CYCLING = {"capture": "always-on", "window": "6ms", "period": "25ms"}
 ATTACHMENTS = [{}, {"detach": "on", "delay": "3s"}]
 

@@ -182,8 +182,11 @@ def test_switching_in_the_middle_of_a_call_costs_the_later_windows_nothing(shell
     assert report["trust"]["without_launch"] == report["trust"]["untimed"] == 0
 
 
-@pytest.mark.parametrize("call", ["cudaMemcpyAsync", "cudaMemcpy", "cudaMemsetAsync"])
-def test_a_switch_waits_for_a_copy_or_fill_on_another_thread(shell, call):
+@pytest.mark.parametrize(
+    "call",
+    ["cudaMemcpyAsync", "cudaMemcpy", "cudaMemsetAsync", "cudaLaunchKernel", "cudaLibraryLoadData"],
+)
+def test_a_switch_waits_for_a_transfer_or_a_load_on_another_thread(shell, call):
     """It gives up after 20 ms, which a busy machine can take."""
     shell.python(
         f"""
@@ -203,6 +206,29 @@ def test_a_switch_waits_for_a_copy_or_fill_on_another_thread(shell, call):
         """,
         **PAUSED,
     )
+
+
+@pytest.mark.parametrize("graphs", ["nodes", "sampled"])
+def test_nothing_is_switched_during_a_flush(shell, graphs):
+    done = shell.python(
+        """
+        gpu, end, windows = Gpu(), time.time() + 0.8, 0
+        while time.time() < end:
+            recorder().gpuprobe_start()
+            gpu.run(b"in")
+            if os.environ["GPUPROBE_GRAPHS"] == "sampled":
+                gpu.replay()
+            else:
+                recorder().gpuprobe_stop()
+            gpu.wait(lambda: time.sleep(0.002), b"cudaGraphInstantiate")
+            windows += 1
+        print(windows)
+        """,
+        **PAUSED,
+        GPUPROBE_GRAPHS=graphs,
+        STANDIN_SLOW_FLUSH=1,
+    )
+    assert counts(shell.report())["in"] == int(done.out)
 
 
 def test_a_kernel_launched_while_capture_is_being_started_does_not_make_the_pause_idle(shell):

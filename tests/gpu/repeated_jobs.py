@@ -1,6 +1,7 @@
 """`repeated_jobs.py JOB SECONDS` does a small PyTorch job again and again, from the same start, and
 prints each distinct result. However it is traced, that must be the one line of an untraced run."""
 
+import concurrent.futures
 import os
 import sys
 import threading
@@ -77,6 +78,22 @@ def lasting_thread():
     if not LAUNCHER.ident:
         LAUNCHER.start()
     return loss
+
+
+def loading():
+    """Two threads launch many kernels for the first time, each of which the driver has to load."""
+    names = "sin tan exp sqrt abs sigmoid erf floor sign relu sum mean argmax std prod asin".split()
+    types = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
+
+    def launch(order):
+        x = torch.linspace(0, 1, 1000, device="cuda")
+        return [
+            getattr(torch, name)(x.to(t)).sum().item() for name in names[::order] for t in types
+        ]
+
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        other = pool.submit(launch, -1)
+        return sum(launch(1)), sum(other.result())
 
 
 def data_loader():

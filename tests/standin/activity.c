@@ -33,7 +33,7 @@ static bool held;
 static atomic_bool kind_on[CUPTI_ACTIVITY_KIND_COUNT], has_context;
 
 /* The faults that libgpuprobe/sources/cupti/selection.[ch] work round. */
-static atomic_bool kernels_lost;
+static atomic_bool kernels_lost, in_slow_flush;
 atomic_int standin_fills_being_queued;
 
 static _Thread_local uint32_t graph;
@@ -87,6 +87,11 @@ static void emit(union record record, bool enabled)
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     MAY_FAIL();
+    if (getenv("STANDIN_SLOW_FLUSH")) {
+        in_slow_flush = true;
+        usleep(50000);
+        in_slow_flush = false;
+    }
     pthread_mutex_lock(&lock);
     deliver(flag ? pending_count : held ? 0 : aged);
     aged = pending_count;
@@ -264,6 +269,8 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend
 
 static CUptiResult switch_kind(CUpti_ActivityKind kind, bool on)
 {
+    if (in_slow_flush)
+        abort();
     if (atomic_exchange(&kind_on[kind], on) == on)
         return CUPTI_SUCCESS;
     /* As in a busy host, where a launch always comes before the next kind is enabled. */

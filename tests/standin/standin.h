@@ -8,6 +8,7 @@
  *   STANDIN_CHIP=name              the chip, GH100 unless set
  *   STANDIN_GREEN_SMS=N            contexts are green, with that many SMs
  *   STANDIN_SLOW=1                 the counters take 1.5 s to start
+ *   STANDIN_SLOW_FLUSH=1           a flush takes 50 ms, and switching a kind meanwhile aborts
  *   STANDIN_STALL=ms               taking the counters, and each burst, holds up allocations
  *   STANDIN_VGPU=1                 the counters are not supported
  *   STANDIN_MIG=1                  NVML knows the device only as a MIG instance

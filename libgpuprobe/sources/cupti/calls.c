@@ -85,6 +85,7 @@ static void describe(struct gp_call_kind *kind, const char *name)
     kind->may_transfer =
         kind->replays || (kind->use != GP_CALL_ORDERS && matches(kind, "*Mem@(set|cpy)*"));
     kind->instantiates = matches(kind, "*GraphInstantiate*");
+    kind->may_load = matches(kind, "*@(Launch|Load)*");
     kind->updates_graph = matches(kind, GRAPH_UPDATES);
     kind->awaits_gpu = kind->use != GP_CALL_ORDERS && matches(kind, "*@(Synchronize|Memcpy*)");
     kind->synchronizes = matches(kind, "*Synchronize");

@@ -25,6 +25,7 @@ struct gp_call_kind {
     char name[48]; /* without the version and stream suffixes */
     enum gp_call_use use;
     bool launches, replays, may_transfer, instantiates, updates_graph;
+    bool may_load;     /* a module, as a kernel's first launch does */
     bool awaits_gpu;   /* it is long when the GPU is behind */
     bool synchronizes; /* and does nothing else */
     bool per_thread;   /* its default stream is the thread's own */

@@ -41,6 +41,9 @@ static const CUpti_ActivityKind lasting[] = {
 static atomic_bool wanted, transfers_are_on, settling, migration_is_on;
 static bool late;
 
+/* A run that is captured whole spares its launches the lock. */
+static atomic_bool expects_switches;
+
 /* Shared by the calls that a switch must not meet, and taken whole for the switch. */
 static pthread_rwlock_t switch_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 
@@ -137,6 +140,8 @@ static void switch_lasting(bool on)
 void gp_selection_begin(bool is_late)
 {
     late = is_late;
+    expects_switches =
+        gp_settings.capture || gp_settings.delay || gp_settings.duration || *gp_settings.range;
     switch_lasting(true);
 }
 
@@ -162,6 +167,7 @@ static bool switch_kernels(bool on)
 
 void gp_selection_off(void)
 {
+    expects_switches = true;
     switch_kernels(false);
     wanted = false;
     switch_records(CUPTI_CB_DOMAIN_RUNTIME_API, false);
@@ -194,7 +200,8 @@ bool gp_selection_settle(void)
 
 bool gp_selection_lock(const struct gp_call_kind *kind)
 {
-    bool may_deadlock = gp_cupti.version <= GP_CUPTI_13_0 && kind->use == GP_CALL_QUEUES;
+    bool may_deadlock = (kind->may_load && expects_switches) ||
+                        (kind->use == GP_CALL_QUEUES && gp_cupti.version <= GP_CUPTI_13_0);
     return (kind->may_transfer || kind->instantiates || may_deadlock) &&
            gp_lock_within(&switch_lock, false, PATIENCE);
 }

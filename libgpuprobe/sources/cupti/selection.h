@@ -1,7 +1,7 @@
 /* Which records and callbacks CUPTI is asked for. One thread at a time, but for
  * the last four.
  *
- * The host's threads go on calling CUDA while these are switched, and CUPTI 13.0 then has four
+ * The host's threads go on calling CUDA while these are switched, and CUPTI 13.0 then has five
  * faults, which set the order:
  *   - If a launch comes when copies have been enabled and kernels not yet, no kernel is recorded
  *     until all are disabled. So kernels come first.
@@ -11,6 +11,8 @@
  *     later buffer. So copies and fills are switched by the host, between its calls.
  *   - A copy that is being queued during a switch can leave a record that crashes CUPTI's own
  *     thread later. So a switch waits for the copies and fills of other threads.
+ *   - A switch can deadlock with a module that is being loaded (subscriber.h). CUPTI's thread also
+ *     wakes without a flush, so a switch waits for launches and loads too.
  * Before 13.0 update 1, disabling kernels can also deadlock with a launch, so none may be under
  * way. CUPTI 12.8 crashes if kernels are disabled while a context is half made, so a switch waits
  * for calls that make or destroy one. */

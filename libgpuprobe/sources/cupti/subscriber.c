@@ -1,7 +1,16 @@
 #include "sources/cupti/subscriber.h"
 
 #include "sources/cupti/buffers.h"
+#include "store/clock.h"
 #include "store/writer.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+/* A hung driver can hold up a flush or a switch for good, and then the other goes ahead. */
+#define FLUSH_PATIENCE (500 * GP_MS)
+#define SWITCH_PATIENCE (2 * GP_SECOND)
 
 /* The second family is newer than the headers that we build with. */
 struct parameters {
@@ -32,6 +41,10 @@ static struct {
 
 static CUpti_SubscriberHandle handle;
 static bool shared;
+
+/* Each side sets its own before it reads the other's. A switch gives way. */
+static _Atomic uint64_t flushing_since;
+static atomic_int switches;
 
 static void lend_v2(uint8_t **buffer, size_t *size, size_t *max_records, void *details)
 {
@@ -126,11 +139,43 @@ bool gp_subscriber_is_gone(void)
     return true;
 }
 
+CUptiResult gp_subscriber_flush(uint32_t flags)
+{
+    uint64_t start = gp_now();
+    flushing_since = start;
+    while (switches && gp_now() - start < FLUSH_PATIENCE)
+        usleep(50);
+    CUptiResult result = gp_cupti.cuptiActivityFlushAll(flags);
+    flushing_since = 0;
+    return result;
+}
+
+static bool is_flushing(void)
+{
+    uint64_t since = flushing_since;
+    return since && gp_now() - since < SWITCH_PATIENCE;
+}
+
+/* This may be one of the program's threads, inside a call that is no cancellation point. */
+static void begin_switch(void)
+{
+    int cancellation;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    for (switches++; is_flushing(); switches++) {
+        switches--;
+        usleep(50);
+    }
+    pthread_setcancelstate(cancellation, NULL);
+}
+
 CUptiResult gp_subscriber_kind(CUpti_ActivityKind kind, bool on)
 {
-    if (shared)
-        return (on ? v2.ActivityEnable : v2.ActivityDisable)(handle, kind, NULL);
-    return (on ? gp_cupti.cuptiActivityEnable : gp_cupti.cuptiActivityDisable)(kind);
+    begin_switch();
+    CUptiResult result =
+        shared ? (on ? v2.ActivityEnable : v2.ActivityDisable)(handle, kind, NULL)
+               : (on ? gp_cupti.cuptiActivityEnable : gp_cupti.cuptiActivityDisable)(kind);
+    switches--;
+    return result;
 }
 
 CUptiResult gp_subscriber_call_records(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool on)

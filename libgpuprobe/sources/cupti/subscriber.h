@@ -20,7 +20,11 @@ bool gp_subscriber_has_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id
 /* Whether nobody is subscribed any more, as after CUPTI has shut itself down. */
 bool gp_subscriber_is_gone(void);
 
+/* These two wait for each other, and only one thread may flush. CUPTI 13.0 deadlocks if a kind is
+ * switched while its own thread completes records, as in a flush, and the program loads a module:
+ * each of the three then holds a lock that the next needs. */
 CUptiResult gp_subscriber_kind(CUpti_ActivityKind kind, bool on);
+CUptiResult gp_subscriber_flush(uint32_t flags);
 
 /* The records of one runtime or driver call. CUPTI_ERROR_NOT_SUPPORTED before CUPTI 12.6. */
 CUptiResult gp_subscriber_call_records(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool on);

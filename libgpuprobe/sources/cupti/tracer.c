@@ -4,6 +4,7 @@
 #include "sources/cupti/api.h"
 #include "sources/cupti/attachment.h"
 #include "sources/cupti/selection.h"
+#include "sources/cupti/subscriber.h"
 #include "sources/cupti/watchdog.h"
 #include "sources/driver.h"
 #include "sources/driver_lock.h"
@@ -53,7 +54,7 @@ static void flush_finished(bool wholly)
     gp_driver_lock_want();
     /* One flush may only close the buffer that is being filled, and the next deliver it. */
     for (int i = 0; i < (wholly ? 2 : 1); i++)
-        gp_attachment_flushed(gp_cupti.cuptiActivityFlushAll(0));
+        gp_attachment_flushed(gp_subscriber_flush(0));
     gp_watchdog_look(atomic_exchange(&force_is_wanted, false));
     gp_driver_lock_done();
 }
@@ -82,7 +83,7 @@ static void run(void)
     gp_attachment_check();
     if (gp_attachment_acquire(LOCK_PATIENCE)) {
         gp_driver_lock_want();
-        gp_cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        gp_subscriber_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         gp_driver_lock_done();
         gp_attachment_release();
     }

@@ -2,6 +2,7 @@
 
 #include "settings.h"
 #include "sources/cupti/buffers.h"
+#include "sources/cupti/subscriber.h"
 #include "store/clock.h"
 #include "store/writer.h"
 
@@ -29,7 +30,7 @@ static void force(struct gp_stall stall, uint64_t since)
     forced_at = stall.time = gp_now();
     stall.since = since ? since : stall.time;
     gp_post(GP_KIND_stall, &stall);
-    gp_cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    gp_subscriber_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
 /* With a deep queue, buffers come back long after they were lent but in order. So a stall is one
