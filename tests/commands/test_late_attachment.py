@@ -57,6 +57,20 @@ def test_only_paused_attaches_late_unless_asked(shell, capture, early):
     assert int(done.out) == early and done.err == "" and counts(shell.report())["in"] == 2
 
 
+def test_attaching_waits_for_a_context_that_is_being_made(shell):
+    paused(
+        shell,
+        """
+        import threading
+        starter = threading.Thread(target=api.gpuprobe_start)
+        gpu.wait(lambda: (starter.start(), time.sleep(0.2)), b"cuDevicePrimaryCtxRetain")
+        starter.join()
+        gpu.run(b"in")
+        """,
+    )
+    assert counts(shell.report()) == {"in": 1}
+
+
 def test_calls_between_captures_are_not_recorded(shell):
     paused(
         shell,

@@ -8,7 +8,7 @@
 #include <random>
 #include <thread>
 
-enum { BATCH = 20, LONG_COPY = 256 << 20 };
+enum { BATCH = 20 };
 
 __global__ void increment(long *counter)
 {
@@ -19,8 +19,6 @@ struct Lane {
     cudaStream_t stream = new_stream();
     long *counter = device_array<long>(16), expected = 0;
     cudaEvent_t event;
-    char *target = nullptr;
-    std::vector<char> pageable;
     cudaGraphExec_t graph;
     cudaStreamCaptureMode mode;
     std::minstd_rand random{(unsigned)getpid()};
@@ -86,12 +84,6 @@ struct Lane {
         case 'd':
             for (int i = 0; i < BATCH; i++)
                 CHECK(cudaMemcpyAsync(counter + 9, counter, 8, cudaMemcpyDefault, stream));
-            break;
-        case 'p':
-            pageable.resize(LONG_COPY);
-            if (!target)
-                CHECK(cudaMalloc(&target, LONG_COPY));
-            CHECK(cudaMemcpyAsync(target, pageable.data(), LONG_COPY, cudaMemcpyDefault, stream));
             break;
         case 'h':
             CHECK(cudaMallocHost(&memory, 1024));

@@ -58,7 +58,13 @@ void standin_require_no_launch(void)
 
 void standin_require_whole_contexts(void)
 {
-    require(!contexts_being_made, "kernels were disabled while a context was being made");
+    require(!contexts_being_made, "CUPTI was switched while a context was being made");
+}
+
+void standin_await_whole_contexts(void)
+{
+    while (contexts_being_made)
+        usleep(1000);
 }
 
 static void call_back(bool wanted, CUpti_CallbackDomain domain, uint32_t id, const void *data)
@@ -261,6 +267,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
     MAY_FAIL();
     if (callback)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    standin_require_whole_contexts();
     callback = function;
     *subscriber = (CUpti_SubscriberHandle)&callback;
     return CUPTI_SUCCESS;

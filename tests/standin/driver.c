@@ -8,6 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The stand-in CUPTI is what sees the calls that make them. */
+static void await_whole_contexts(void)
+{
+    void *cupti = dlopen("libcupti.so.13", RTLD_NOW | RTLD_NOLOAD);
+    void (*await)(void) =
+        cupti ? (void (*)(void))dlsym(cupti, "standin_await_whole_contexts") : NULL;
+    if (await)
+        await();
+}
+
 CUresult cuInit(unsigned flags)
 {
     const char *path = getenv("CUDA_INJECTION64_PATH");
@@ -65,7 +75,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 ANSWER(CUresult, cuDriverGetVersion(int *version), *version = 13000)
 ANSWER(CUresult, cuDeviceGet(CUdevice *device, int ordinal), *device = ordinal)
 ANSWER(CUresult, cuDeviceGetCount(int *count), *count = 2)
-ANSWER(CUresult, cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *on), *on = active[device])
+ANSWER(CUresult, cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *on), await_whole_contexts(); *on = active[device])
 ANSWER(CUresult, cuDeviceGetName(char *name, int size, CUdevice device), snprintf(name, (size_t)size, "Stand-in H100"))
 ANSWER(CUresult, cuDeviceGetUuid(CUuuid *uuid, CUdevice device), memset(uuid, device + 1, sizeof *uuid))
 ANSWER(CUresult, cuDeviceTotalMem(size_t *bytes, CUdevice device), *bytes = (size_t)80 << 30)

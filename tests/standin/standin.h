@@ -42,6 +42,9 @@ void standin_hold(int faulted);
 int standin_tracing(void);
 int standin_callbacks(void);
 
+/* Returns once no context is being made. */
+void standin_await_whole_contexts(void);
+
 /* Whether anyone is subscribed. */
 int standin_attached(void);
 

@@ -210,6 +210,9 @@ static bool attach(void)
 /* Returns false if capture should stay off. */
 static bool start_tracing(void)
 {
+    /* Asking also waits for a context that is being made. CUPTI 13.0 can crash at the first copy if
+     * it is attached to one that is half made. */
+    bool found = has_started && !attached && !ended && !frozen && gp_driver_find_contexts();
     if (late && !gp_mutex_within(&late_lock, LOCK_PATIENCE)) {
         go_blind(gp_now());
         return true;
@@ -234,7 +237,7 @@ static bool start_tracing(void)
     gp_counters_allow(true);
     gp_counters_resume();
     /* Inside cuInit there is no context yet, and the driver may not be asked for one. */
-    if (fresh && has_started && (gp_driver_find_contexts() || gp_driver_devices()))
+    if (fresh && has_started && (gp_driver_find_contexts() || found || gp_driver_devices()))
         hooks.found_device();
     return true;
 }
