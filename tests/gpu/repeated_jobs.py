@@ -82,7 +82,8 @@ def lasting_thread():
 
 def loading():
     """Two threads launch many kernels for the first time, each of which the driver has to load."""
-    names = "sin tan exp sqrt abs sigmoid erf floor sign relu sum mean argmax std prod asin".split()
+    names = ["sin", "tan", "exp", "sqrt", "abs", "sigmoid", "erf", "floor", "sign", "relu"]
+    names += ["sum", "mean", "argmax", "std", "prod", "asin"]
     types = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 
     def launch(order):
